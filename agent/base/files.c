@@ -1,0 +1,39 @@
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+static int read_to_end(int fd, size_t limit_bytes, struct buffer *out) {
+    for (size_t total = 0;;) {
+        char chunk[16384];
+        ssize_t size = TEMP_FAILURE_RETRY(read(fd, chunk, sizeof chunk));
+        if (size <= 0)
+            return size < 0 ? -errno : 0;
+        total += (size_t)size;
+        if (total > limit_bytes)
+            return -EFBIG;
+        buffer_append(out, chunk, (size_t)size);
+        if (out->failed)
+            return -ENOMEM;
+    }
+}
+
+int file_read_at(int dir_fd, const char *path, size_t limit_bytes, struct buffer *out) {
+    int fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return -errno;
+    int result = read_to_end(fd, limit_bytes, out);
+    close(fd);
+    return result;
+}
+
+int file_write_all(int fd, const void *bytes, size_t size) {
+    for (size_t done = 0; done < size;) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(fd, (const char *)bytes + done, size - done));
+        if (written < 0)
+            return -errno;
+        done += (size_t)written;
+    }
+    return 0;
+}

@@ -1,0 +1,1 @@
+cprof_room(link USES cprof_base cprof_profile)

@@ -1,0 +1,76 @@
+#include "link/link.h"
+
+#include <errno.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { HEADER_BYTES = 5, READ_BYTES = 65536 };
+
+void link_send(struct link *link, enum link_type type, const void *payload, size_t size) {
+    const uint8_t header[HEADER_BYTES] = {(uint8_t)size, (uint8_t)(size >> 8), (uint8_t)(size >> 16),
+                                          (uint8_t)(size >> 24), (uint8_t)type};
+    link->outgoing.failed |= size > UINT32_MAX;
+    buffer_append(&link->outgoing, header, sizeof header);
+    buffer_append(&link->outgoing, payload, size);
+}
+
+void link_send_text(struct link *link, enum link_type type, const char *text) {
+    link_send(link, type, text, strlen(text));
+}
+
+int link_flush(struct link *link) {
+    if (link->outgoing.failed)
+        return -ENOMEM;
+    while (link->sent_bytes < link->outgoing.size) {
+        ssize_t sent = TEMP_FAILURE_RETRY(send(link->fd, link->outgoing.data + link->sent_bytes,
+                                               link->outgoing.size - link->sent_bytes, MSG_DONTWAIT | MSG_NOSIGNAL));
+        if (sent < 0)
+            return -errno;
+        link->sent_bytes += (size_t)sent;
+    }
+    buffer_release(&link->outgoing);
+    link->sent_bytes = 0;
+    return 0;
+}
+
+static int take_message(struct link *link, struct link_message *message) {
+    size_t available = link->incoming.size - link->read_bytes;
+    if (available < HEADER_BYTES)
+        return -EAGAIN;
+    const uint8_t *header = (const uint8_t *)link->incoming.data + link->read_bytes;
+    size_t size = header[0] | (size_t)header[1] << 8 | (size_t)header[2] << 16 | (size_t)header[3] << 24;
+    if (size > link->limit_bytes)
+        return -EMSGSIZE;
+    if (available - HEADER_BYTES < size)
+        return -EAGAIN;
+    *message = (struct link_message){header[4], (const char *)header + HEADER_BYTES, size};
+    link->read_bytes += HEADER_BYTES + size;
+    return 0;
+}
+
+int link_receive(struct link *link, struct link_message *message) {
+    int result;
+    while ((result = take_message(link, message)) == -EAGAIN) {
+        buffer_consume(&link->incoming, link->read_bytes);
+        link->read_bytes = 0;
+        size_t held = link->incoming.size;
+        void *space = buffer_extend(&link->incoming, READ_BYTES);
+        if (!space)
+            return -ENOMEM;
+        ssize_t size = TEMP_FAILURE_RETRY(recv(link->fd, space, READ_BYTES, MSG_DONTWAIT));
+        buffer_truncate(&link->incoming, held + (size > 0 ? (size_t)size : 0));
+        if (size <= 0)
+            return size == 0 || errno == ECONNRESET ? -EPIPE : -errno;
+    }
+    return result;
+}
+
+void link_close(struct link *link) {
+    if (link->fd >= 0)
+        close(link->fd);
+    buffer_release(&link->incoming);
+    buffer_release(&link->outgoing);
+    *link = (struct link){.fd = -1};
+}

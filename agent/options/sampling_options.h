@@ -1,0 +1,64 @@
+/* sampling_options.h: what the agent is to do, and what it samples. */
+#ifndef CPROF_OPTIONS_SAMPLING_OPTIONS_H
+#define CPROF_OPTIONS_SAMPLING_OPTIONS_H
+#include <stdbool.h>
+#include <stdint.h>
+
+#define MAX_STACK_DEPTH 16384
+
+enum agent_action {
+    ACTION_NONE,
+    ACTION_COLLECT, /* sample while the link is open, and send deltas over it */
+    ACTION_START,
+    ACTION_RESUME,
+    ACTION_DUMP,
+    ACTION_STOP,
+    ACTION_STATUS,
+    ACTION_LIST,
+};
+
+/* Each kind gives one profile. These numbers travel over the link: add new kinds at the end. */
+enum event_kind {
+    EVENT_CPU, /* cpu, ctimer, itimer or any other perf event */
+    EVENT_WALL,
+    EVENT_ALLOC,
+    EVENT_LOCK,
+    EVENT_NATIVEMEM,
+    EVENT_LIVE_HEAP, /* alloc with --live */
+    EVENT_LIVE_NATIVE,
+    EVENT_KIND_COUNT
+};
+
+struct event_request {
+    const char *name; /* as -e spells it; NULL if this kind is not wanted */
+    int64_t interval; /* nanoseconds, bytes or counts; for a perf event, 0 leaves it to the agent */
+};
+
+enum walker {
+    WALKER_AGCT,
+    WALKER_VM,
+    WALKER_COMPARE, /* walks both ways and counts disagreements */
+};
+
+struct sampling_options {
+    enum agent_action action;
+    struct event_request events[EVENT_KIND_COUNT]; /* complete after options_finish */
+    int64_t timeout_ns;                            /* 0 for none */
+    int64_t loop_ns;
+    int64_t memory_limit_bytes;
+    int64_t max_depth;
+    enum walker walker;
+    bool all_user;
+    bool live;
+    bool live_too;  /* both the allocations and what is live of them */
+    bool no_events; /* a collect may begin with none, and get them by LINK_CHANGE */
+    bool recompile;
+    const char *link;  /* the launcher's socket, as the JVM sees it */
+    const char *owner; /* who asks, for the message that a profile is already running */
+    /* -e and -i as typed: an interval's unit depends on its event, which may come later. */
+    const char *event, *interval;
+};
+
+int sampling_event_count(const struct sampling_options *sampling);
+
+#endif

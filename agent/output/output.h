@@ -1,0 +1,30 @@
+/* output.h: from profiles to the files that the options ask for. The agent and both tools share it. It prints nothing
+ * but the result, keeps no global state, and is safe to run inside a JVM. */
+#ifndef CPROF_OUTPUT_OUTPUT_H
+#define CPROF_OUTPUT_OUTPUT_H
+#include <sys/types.h>
+
+#include "options/options.h"
+#include "profile/profile.h"
+
+/* What a file name's patterns stand for. */
+struct output_run {
+    pid_t pid;         /* %p */
+    int64_t time_ns;   /* %t, since 1970 */
+    uint32_t sequence; /* %n */
+    int directory_fd;  /* what a relative name is relative to; may be AT_FDCWD */
+};
+
+/* Before profiling begins: whether the file of each event in options->sampling could be written. It leaves nothing
+ * behind, and an old file as it is. Returns 0 or a negative errno value. */
+int output_check(const struct options *options, const struct output_run *run, struct error *error);
+
+/* Filters, names and writes one profile per event; native frames must have been named. Without a file, or with "-",
+ * the result goes to standard output, or is appended to `text` where that is not NULL. A regular file appears whole,
+ * by rename; any other is written in place. The path of each file written is appended to `paths`, if that is not NULL,
+ * with a NUL after it. Returns 0 or a negative errno value; if a file could not be written, the profile is saved in
+ * another directory, and the error says where. */
+int output_write(const struct options *options, const struct profile *const *profiles, size_t count,
+                 const struct output_run *run, struct buffer *text, struct buffer *paths, struct error *error);
+
+#endif

@@ -1,0 +1,1 @@
+cprof_room(profile USES cprof_base)

@@ -1,0 +1,324 @@
+/* The memory limit is shared out: a quarter for samples, a quarter for labels, and what those two have not used, but at
+ * most three quarters, for stacks and their names. */
+#include "profile/profile.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/intern.h"
+#include "base/text.h"
+
+struct sample_key {
+    uint32_t stack, labels;
+    int64_t slice;
+};
+
+struct profile {
+    struct profile_info info;
+    struct intern_table tables[TABLE_SAMPLES + 1];
+    struct buffer notes, scratch;
+    size_t limit_bytes, label_string_bytes;
+    int64_t slice_ns, last_slice;
+    int64_t unplaced[PROFILE_MAX_VALUES]; /* values for which not even a sample could be made; read as the last one */
+    bool has_unplaced, overflowed;
+};
+
+static size_t table_bytes(const struct profile *profile, enum profile_table table) {
+    return intern_bytes(&profile->tables[table]);
+}
+
+size_t profile_bytes(const struct profile *profile) {
+    size_t bytes = 0;
+    for (int table = 0; table <= TABLE_SAMPLES; table++)
+        bytes += table_bytes(profile, table);
+    return bytes;
+}
+
+static bool stacks_have_room(const struct profile *profile) {
+    return profile_bytes(profile) - table_bytes(profile, TABLE_SAMPLES) < profile->limit_bytes / 4 * 3;
+}
+
+static bool labels_have_room(const struct profile *profile) {
+    return table_bytes(profile, TABLE_LABELS) + profile->label_string_bytes < profile->limit_bytes / 4 &&
+           stacks_have_room(profile);
+}
+
+static uint32_t add(struct profile *profile, enum profile_table table, const void *key, size_t size,
+                    bool (*has_room)(const struct profile *)) {
+    uint32_t id = intern_find(&profile->tables[table], key, size);
+    if (id == INTERN_NONE && has_room(profile))
+        id = intern_add(&profile->tables[table], key, size);
+    if (id != INTERN_NONE)
+        return id;
+    profile->overflowed = true;
+    return PROFILE_OVERFLOW;
+}
+
+static bool add_reserved_ids(struct profile *profile) {
+    struct intern_table *tables = profile->tables;
+    const struct mapping mappings[] = {{0}, {.path = PROFILE_OVERFLOW}};
+    const struct frame frames[] = {{0}, {.name = PROFILE_OVERFLOW, .kind = FRAME_MARKER}};
+    const struct stack_node stacks[] = {{0}, {.frame = PROFILE_OVERFLOW}};
+    const struct label thread = {.key = PROFILE_OVERFLOW + 1, .text = PROFILE_OVERFLOW};
+    const char *strings[] = {"", "[overflow]", LABEL_THREAD};
+    bool added = true;
+    for (uint32_t id = 0; id < COUNT_OF(strings); id++)
+        added &= intern_add(&tables[TABLE_STRINGS], strings[id], strlen(strings[id])) == id;
+    for (uint32_t id = 0; id <= PROFILE_OVERFLOW; id++) {
+        added &= intern_add(&tables[TABLE_MAPPINGS], &mappings[id], sizeof mappings[id]) == id;
+        added &= intern_add(&tables[TABLE_FRAMES], &frames[id], sizeof frames[id]) == id;
+        added &= intern_add(&tables[TABLE_STACKS], &stacks[id], sizeof stacks[id]) == id;
+        added &= intern_add(&tables[TABLE_LABELS], &thread, id * sizeof thread) == id;
+    }
+    return added;
+}
+
+int profile_create(const struct profile_info *info, size_t limit_bytes, struct profile **out) {
+    if (info->value_count == 0 || info->value_count > PROFILE_MAX_VALUES || info->default_value >= info->value_count)
+        return -EINVAL;
+    struct profile *profile = calloc(1, sizeof *profile);
+    if (!profile)
+        return -ENOMEM;
+    profile->info = *info;
+    profile->limit_bytes = limit_bytes ? limit_bytes : SIZE_MAX;
+    profile->slice_ns = PROFILE_FIRST_SLICE_NS;
+    profile->tables[TABLE_MAPPINGS].key_size = sizeof(struct mapping);
+    profile->tables[TABLE_FRAMES].key_size = sizeof(struct frame);
+    profile->tables[TABLE_STACKS].key_size = sizeof(struct stack_node);
+    profile->tables[TABLE_SAMPLES].key_size = sizeof(struct sample_key);
+    profile->tables[TABLE_SAMPLES].value_size = info->value_count * sizeof(int64_t);
+    if (!add_reserved_ids(profile)) {
+        profile_destroy(profile);
+        return -ENOMEM;
+    }
+    *out = profile;
+    return 0;
+}
+
+void profile_destroy(struct profile *profile) {
+    if (!profile)
+        return;
+    for (int table = 0; table <= TABLE_SAMPLES; table++)
+        intern_clear(&profile->tables[table]);
+    buffer_release(&profile->notes);
+    buffer_release(&profile->scratch);
+    free(profile);
+}
+
+const struct profile_info *profile_info(const struct profile *profile) {
+    return &profile->info;
+}
+
+void profile_set_time(struct profile *profile, int64_t start_ns, int64_t duration_ns) {
+    profile->info.start_ns = start_ns;
+    profile->info.duration_ns = duration_ns;
+}
+
+const char *profile_notes(const struct profile *profile) {
+    return buffer_text(&profile->notes);
+}
+
+void profile_set_notes(struct profile *profile, const char *lines) {
+    buffer_truncate(&profile->notes, 0);
+    while (*lines) {
+        size_t length = strcspn(lines, "\n");
+        text_append_printable(&profile->notes, lines, length);
+        buffer_append_char(&profile->notes, '\n');
+        lines += length + (lines[length] == '\n');
+    }
+}
+
+void profile_add_notes(struct profile *profile, const char *lines) {
+    struct intern_table seen = {0};
+    struct buffer merged = {0};
+    const char *sources[] = {profile_notes(profile), lines};
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        for (const char *line = sources[i]; *line;) {
+            size_t length = strcspn(line, "\n");
+            uint32_t known = seen.count;
+            if (intern_add(&seen, line, length) >= known)
+                buffer_printf(&merged, "%.*s\n", (int)length, line);
+            line += length + (line[length] == '\n');
+        }
+    }
+    profile_set_notes(profile, buffer_text(&merged));
+    buffer_release(&merged);
+    intern_clear(&seen);
+}
+
+static uint32_t add_text(struct profile *profile, const char *bytes, size_t size,
+                         bool (*has_room)(const struct profile *)) {
+    struct buffer *valid = &profile->scratch;
+    buffer_truncate(valid, 0);
+    text_append_utf8(valid, bytes, size);
+    if (!valid->failed)
+        return add(profile, TABLE_STRINGS, valid->data, valid->size, has_room);
+    buffer_release(valid);
+    profile->overflowed = true;
+    return PROFILE_OVERFLOW;
+}
+
+uint32_t profile_add_bytes(struct profile *profile, const char *bytes, size_t size) {
+    return add_text(profile, bytes, size, stacks_have_room);
+}
+
+uint32_t profile_add_string(struct profile *profile, const char *text) {
+    return profile_add_bytes(profile, text, strlen(text));
+}
+
+uint32_t profile_add_label_string(struct profile *profile, const char *text) {
+    size_t before = table_bytes(profile, TABLE_STRINGS);
+    uint32_t id = add_text(profile, text, strlen(text), labels_have_room);
+    profile->label_string_bytes += table_bytes(profile, TABLE_STRINGS) - before;
+    return id;
+}
+
+uint32_t profile_add_mapping(struct profile *profile, const struct mapping *mapping) {
+    if (mapping->path == PROFILE_OVERFLOW || mapping->build_id == PROFILE_OVERFLOW)
+        return PROFILE_OVERFLOW;
+    return add(profile, TABLE_MAPPINGS, mapping, sizeof *mapping, stacks_have_room);
+}
+
+uint32_t profile_add_frame(struct profile *profile, const struct frame *frame) {
+    if (frame->name == PROFILE_OVERFLOW || frame->mapping == PROFILE_OVERFLOW)
+        return PROFILE_OVERFLOW;
+    return add(profile, TABLE_FRAMES, frame, sizeof *frame, stacks_have_room);
+}
+
+uint32_t profile_add_named_frame(struct profile *profile, enum frame_kind kind, const char *name) {
+    return profile_add_frame(profile, &(struct frame){.kind = kind, .name = profile_add_string(profile, name)});
+}
+
+uint32_t profile_add_stack(struct profile *profile, uint32_t caller, uint32_t frame) {
+    if (caller == PROFILE_OVERFLOW || frame == PROFILE_OVERFLOW)
+        return PROFILE_OVERFLOW;
+    struct stack_node node = {caller, frame};
+    return add(profile, TABLE_STACKS, &node, sizeof node, stacks_have_room);
+}
+
+uint32_t profile_add_labels(struct profile *profile, const struct label *labels, size_t count) {
+    if (count <= PROFILE_MAX_LABELS)
+        return add(profile, TABLE_LABELS, labels, count * sizeof *labels, labels_have_room);
+    profile->overflowed = true;
+    return PROFILE_OVERFLOW;
+}
+
+static int64_t add_saturating(int64_t a, int64_t b) {
+    int64_t sum;
+    return __builtin_add_overflow(a, b, &sum) ? (b < 0 ? -INT64_MAX : INT64_MAX) : sum;
+}
+
+/* With INTERN_NONE, the values go to the sample of last resort. */
+static void accumulate(struct profile *profile, uint32_t id, const int64_t *values) {
+    int64_t *sums = id == INTERN_NONE ? profile->unplaced : intern_value(&profile->tables[TABLE_SAMPLES], id);
+    if (id == INTERN_NONE)
+        profile->has_unplaced = profile->overflowed = true;
+    for (uint32_t i = 0; i < profile->info.value_count; i++)
+        sums[i] = add_saturating(sums[i], values[i]);
+}
+
+void profile_widen_slices(struct profile *profile, int64_t slice_ns) {
+    int doublings = 0;
+    for (; profile->slice_ns < slice_ns && profile->slice_ns <= INT64_MAX / 2; doublings++)
+        profile->slice_ns *= 2;
+    if (doublings == 0 || profile->last_slice == 0)
+        return;
+    profile->last_slice >>= doublings;
+    struct intern_table *samples = &profile->tables[TABLE_SAMPLES], narrow = *samples;
+    *samples = (struct intern_table){.key_size = narrow.key_size, .value_size = narrow.value_size};
+    for (uint32_t id = 0; id < narrow.count; id++) {
+        struct sample_key key = *(const struct sample_key *)intern_key(&narrow, id, NULL);
+        key.slice >>= doublings;
+        accumulate(profile, intern_add(samples, &key, sizeof key), intern_value(&narrow, id));
+    }
+    intern_clear(&narrow);
+}
+
+void profile_add_sample(struct profile *profile, const struct sample *sample) {
+    struct intern_table *samples = &profile->tables[TABLE_SAMPLES];
+    size_t limit_bytes = profile->limit_bytes / 4;
+    while (intern_bytes(samples) >= limit_bytes && profile->last_slice > 0 && profile->slice_ns <= INT64_MAX / 2)
+        profile_widen_slices(profile, profile->slice_ns * 2);
+
+    int64_t slice = sample->offset_ns > 0 ? sample->offset_ns / profile->slice_ns : 0;
+    struct sample_key key = {sample->stack, sample->labels, slice};
+    uint32_t id;
+    if (intern_bytes(samples) < limit_bytes) {
+        id = intern_add(samples, &key, sizeof key);
+        if (slice > profile->last_slice)
+            profile->last_slice = slice;
+    } else {
+        /* All of time is one slice by now: it grows to take this sample in. */
+        profile_widen_slices(profile, add_saturating(sample->offset_ns, 1));
+        key.slice = 0;
+        id = intern_find(samples, &key, sizeof key);
+    }
+    accumulate(profile, id, sample->values);
+}
+
+void profile_clear_samples(struct profile *profile) {
+    intern_clear(&profile->tables[TABLE_SAMPLES]);
+    memset(profile->unplaced, 0, sizeof profile->unplaced);
+    profile->has_unplaced = false;
+    profile->slice_ns = PROFILE_FIRST_SLICE_NS;
+    profile->last_slice = 0;
+}
+
+uint32_t profile_count(const struct profile *profile, enum profile_table table) {
+    return profile->tables[table].count + (table == TABLE_SAMPLES && profile->has_unplaced);
+}
+
+const char *profile_string(const struct profile *profile, uint32_t id) {
+    return intern_key(&profile->tables[TABLE_STRINGS], id, NULL);
+}
+
+struct mapping profile_mapping(const struct profile *profile, uint32_t id) {
+    return *(const struct mapping *)intern_key(&profile->tables[TABLE_MAPPINGS], id, NULL);
+}
+
+struct frame profile_frame(const struct profile *profile, uint32_t id) {
+    return *(const struct frame *)intern_key(&profile->tables[TABLE_FRAMES], id, NULL);
+}
+
+struct stack_node profile_stack(const struct profile *profile, uint32_t id) {
+    return *(const struct stack_node *)intern_key(&profile->tables[TABLE_STACKS], id, NULL);
+}
+
+const struct label *profile_labels(const struct profile *profile, uint32_t id, size_t *count) {
+    const struct label *labels = intern_key(&profile->tables[TABLE_LABELS], id, count);
+    *count /= sizeof *labels;
+    return labels;
+}
+
+const struct label *profile_find_label(const struct profile *profile, uint32_t labels, const char *key) {
+    size_t count;
+    const struct label *set = profile_labels(profile, labels, &count);
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(profile_string(profile, set[i].key), key) == 0)
+            return &set[i];
+    return NULL;
+}
+
+struct sample profile_sample(const struct profile *profile, uint32_t index) {
+    const struct intern_table *samples = &profile->tables[TABLE_SAMPLES];
+    if (index == samples->count)
+        return (struct sample){PROFILE_OVERFLOW, PROFILE_OVERFLOW, 0, profile->unplaced};
+    const struct sample_key *key = intern_key(samples, index, NULL);
+    return (struct sample){key->stack, key->labels, key->slice * profile->slice_ns, intern_value(samples, index)};
+}
+
+int64_t profile_slice_ns(const struct profile *profile) {
+    return profile->slice_ns;
+}
+
+int64_t profile_total(const struct profile *profile, uint32_t value_index) {
+    int64_t total = 0;
+    for (uint32_t i = 0; i < profile_count(profile, TABLE_SAMPLES); i++)
+        total = add_saturating(total, profile_sample(profile, i).values[value_index]);
+    return total;
+}
+
+bool profile_overflowed(const struct profile *profile) {
+    return profile->overflowed;
+}

@@ -1,0 +1,59 @@
+"""Fixtures for the tests on real JVMs."""
+import shutil
+import tempfile
+import zlib
+from pathlib import Path
+
+import pytest
+
+from harness.build import CLASSES
+from harness.jdks import JDKS
+from harness.processes import Process, java_command
+
+
+@pytest.fixture(params=JDKS, ids=repr)
+def jdk(request):
+    """Runs the test once on every JDK."""
+    return request.param
+
+
+@pytest.fixture
+def any_jdk(request):
+    """One JDK, for behaviour that does not depend on it. The test's name picks it, so that all get their turn."""
+    return JDKS[zlib.crc32(request.node.name.encode()) % len(JDKS)]
+
+
+@pytest.fixture
+def spawn(tmp_path):
+    """Starts a Process in tmp_path, and ends it with the test."""
+    started = []
+
+    def start(*command, **options):
+        options.setdefault("cwd", tmp_path)
+        started.append(Process(command, tmp_path / f"process-{len(started)}.log", **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        Path(f"/tmp/.java_pid{process.pid}").unlink(missing_ok=True)
+
+
+@pytest.fixture
+def jvm(spawn):
+    """Starts a workload and waits until it prints "ready". `prefix` is a command to run java under."""
+    def start(jdk, *arguments, flags=(), classpath=(CLASSES,), prefix=(), ready="^ready", **options):
+        process = spawn(*prefix, *java_command(jdk, *arguments, flags=flags, classpath=classpath), **options)
+        if ready:
+            process.expect(ready)
+        return process
+    return start
+
+
+@pytest.fixture
+def public_path():
+    """A directory that every user may read and write."""
+    path = Path(tempfile.mkdtemp(prefix="cprof-test-"))
+    path.chmod(0o777)
+    yield path
+    shutil.rmtree(path)

@@ -1,0 +1,30 @@
+"""Where the build under test is: $CPROF_BUILD, or build/ in the checkout."""
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("CPROF_BUILD", ROOT / "build")).resolve()
+ATTACH = BUILD / "bin/cprof-attach"
+REPORT = BUILD / "bin/cprof-report"
+AGENT = BUILD / "lib/libcprof.so"
+JAR = BUILD / "lib/cprof.jar"
+HELPERS = BUILD / "test"
+CLASSES = HELPERS / "classes"
+
+
+def run(*command, status=0, timeout=120, **options):
+    """Runs a command to its end and checks its exit status, unless that is None."""
+    done = subprocess.run([str(word) for word in command], capture_output=True, encoding="utf-8", timeout=timeout,
+                          **options)
+    assert status in (None, done.returncode), f"{done.args} gave {done.returncode}:\n{done.stdout}\n{done.stderr}"
+    return done
+
+
+def attach(*arguments, **options):
+    return run(ATTACH, *arguments, **options)
+
+
+def agent(options=""):
+    """The JVM flag that loads the agent at start-up."""
+    return f"-agentpath:{AGENT}={options}" if options else f"-agentpath:{AGENT}"

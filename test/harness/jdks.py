@@ -1,0 +1,27 @@
+"""The JDKs under test: the homes in $CPROF_JDKS, separated by colons, or else that of javac."""
+import os
+import re
+import shutil
+from pathlib import Path
+
+
+class Jdk:
+    def __init__(self, home):
+        self.home = Path(home)
+        self.java = self.tool("java")
+        release = (self.home / "release").read_text()
+        self.version = int(re.search(r'JAVA_VERSION="(?:1\.)?(\d+)', release).group(1))
+
+    def tool(self, name):
+        return self.home / "bin" / name
+
+    def __repr__(self):
+        return f"jdk{self.version}"
+
+
+def _homes():
+    listed = os.environ.get("CPROF_JDKS")
+    return listed.split(":") if listed else [Path(shutil.which("javac")).resolve().parents[1]]
+
+
+JDKS = sorted(map(Jdk, _homes()), key=lambda jdk: jdk.version)

@@ -1,0 +1,4 @@
+/* Lets the build link a room on its own: see cmake/rooms.cmake. */
+int main(void) {
+    return 0;
+}
