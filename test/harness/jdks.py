@@ -2,6 +2,7 @@
 import os
 import re
 import shutil
+import subprocess
 from pathlib import Path
 
 
@@ -9,8 +10,8 @@ class Jdk:
     def __init__(self, home):
         self.home = Path(home)
         self.java = self.tool("java")
-        release = (self.home / "release").read_text()
-        self.version = int(re.search(r'JAVA_VERSION="(?:1\.)?(\d+)', release).group(1))
+        banner = subprocess.run([self.java, "-version"], capture_output=True, text=True, check=True).stderr
+        self.version = int(re.search(r'version "(?:1\.)?(\d+)', banner).group(1))
 
     def tool(self, name):
         return self.home / "bin" / name
