@@ -1,14 +1,52 @@
 /* symbolizer.h: names for the native addresses of one process. Files are read when first needed, and trusted in
- * nothing. Not thread-safe. */
+ * nothing. Not thread-safe. A look-up may use 256 kB of the caller's stack, for the demangler. */
 #ifndef CPROF_SYMBOLS_SYMBOLIZER_H
 #define CPROF_SYMBOLS_SYMBOLIZER_H
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 struct symbolizer;
 
+/* Code that was mapped from a file. The file offset of an address is address - start + file_offset. */
+struct symbolizer_mapping {
+    const char *path;     /* as the process sees it, perhaps ending in " (deleted)"; or "[vdso]" */
+    const char *build_id; /* in lower-case hexadecimal; "" or NULL if unknown */
+    uint64_t start, limit, file_offset;
+};
+
+enum symbols_found {
+    SYMBOLS_ALL,      /* a .symtab, in the file or in its debug file */
+    SYMBOLS_EXPORTED, /* stripped: only exported functions have names */
+    SYMBOLS_CHANGED,  /* the file at that path is no longer the one that was mapped; no names */
+    SYMBOLS_MISSING,  /* absent, unreadable or no ELF file; no names */
+};
+
+struct symbolizer_file {
+    const char *path;
+    enum symbols_found found;
+    uint64_t named, unnamed; /* how many look-ups gave a name, and how many gave none */
+};
+
 /* `pid` is the process as the caller sees it, perhaps the caller itself, or 0 if there is none. It may end while the
- * symbolizer is in use. Returns 0 and the caller owns *out, or -ENOMEM. */
+ * symbolizer is in use. Between calls it holds descriptors only if `pid` is another process. Returns 0 and the caller
+ * owns *out, or -ENOMEM. */
 int symbolizer_create(pid_t pid, struct symbolizer **out);
 void symbolizer_destroy(struct symbolizer *symbolizer);
+/* Before the first look-up: a place to try first, for binaries that have moved. It is a directory that holds them by
+ * their whole path, their base name or their build id, or one such file. Returns 0 or -ENOMEM. */
+int symbolizer_add_location(struct symbolizer *symbolizer, const char *path);
+
+/* The bare, demangled name of the function that holds the address, or NULL. It is any bytes but NUL, and is lent until
+ * the next call. */
+const char *symbolizer_name(struct symbolizer *symbolizer, const struct symbolizer_mapping *mapping, uint64_t address);
+/* The same for the running kernel, whose symbols are read at the first call. NULL too if it hides its addresses. */
+const char *symbolizer_kernel_name(struct symbolizer *symbolizer, uint64_t address);
+
+/* Reads a mapping's symbols now, as its first look-up would, and tells what there is. */
+enum symbols_found symbolizer_load(struct symbolizer *symbolizer, const struct symbolizer_mapping *mapping);
+/* The files asked about so far, from index 0. Returns false past the last. The path lives as long as the symbolizer. */
+bool symbolizer_file(const struct symbolizer *symbolizer, size_t index, struct symbolizer_file *out);
 
 #endif
