@@ -37,6 +37,9 @@ void symbolizer_destroy(struct symbolizer *symbolizer);
 /* Before the first look-up: a place to try first, for binaries that have moved. It is a directory that holds them by
  * their whole path, their base name or their build id, or one such file. Returns 0 or -ENOMEM. */
 int symbolizer_add_location(struct symbolizer *symbolizer, const char *path);
+/* Without a process: when the mappings were recorded, since 1970. A file that has changed since then is not used at its
+ * old path, unless a build id vouches for it. */
+void symbolizer_set_time(struct symbolizer *symbolizer, int64_t recorded_ns);
 
 /* The bare, demangled name of the function that holds the address, or NULL. It is any bytes but NUL, and is lent until
  * the next call. */
