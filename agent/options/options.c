@@ -111,6 +111,7 @@ int options_parse_items(struct options *options, const char *text, size_t size, 
 
 int options_finish(struct options *options, struct error *error) {
     int result = sampling_options_finish(options, error);
+    result = result < 0 ? result : perfmap_options_finish(options, error);
     return result < 0 ? result : output_options_finish(options, error);
 }
 
