@@ -1,3 +1,3 @@
-foreach(room base options profile format link symbols output)
+foreach(room base options profile format link symbols output perfmap)
   add_subdirectory(${room})
 endforeach()
