@@ -3,11 +3,59 @@
 #define CPROF_OPTIONS_OUTPUT_OPTIONS_H
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "options/option_list.h"
+
+enum format_kind {
+    FORMAT_SUMMARY,
+    FORMAT_FLAT,
+    FORMAT_TRACES,
+    FORMAT_COLLAPSED,
+    FORMAT_TREE,
+    FORMAT_PPROF,
+    FORMAT_FLAMEGRAPH,
+    FORMAT_TREE_PAGE, /* tree, into a file named *.html */
+    FORMAT_KIND_COUNT
+};
+
+enum format_counts { COUNTS_AS_OPTIONS_SAY, COUNTS_SAMPLES, COUNTS_TOTAL };
+
+struct format_choice {
+    enum format_kind kind;
+    enum format_counts counts;
+    int64_t limit; /* rows of flat and traces */
+};
+
+/* What goes into one file, in order. */
+struct format_list {
+    struct format_choice items[FORMAT_KIND_COUNT];
+    size_t count;
+};
 
 struct output_options {
     const char *file;    /* with its % patterns; NULL if none was named */
     size_t format_count; /* how many formats were named */
-    bool annotate;
+    struct format_choice formats[FORMAT_KIND_COUNT];
+    const char *sample_type;
+    bool total, threads, timeline;
+
+    struct option_list include, exclude;
+    struct option_list labels; /* KEY=VALUE */
+    int64_t from_ns, to_ns;    /* a to_ns of 0 is the end */
+
+    bool simple, normalize, signatures, annotate, libraries, dotted;
+
+    const char *title;
+    bool reverse;
+    int64_t min_width; /* in millionths of a percent */
+    bool has_min_width;
 };
+
+/* The formats that were named, or else those that the extension of `path` (which may be NULL) picks. Returns 0, or
+ * -EINVAL if they cannot be written, or cannot hold that many events. */
+int output_options_formats(const struct output_options *output, const char *path, size_t event_count,
+                           struct format_list *out, struct error *error);
 
 #endif

@@ -1,0 +1,1 @@
+cprof_room(output USES cprof_base cprof_options cprof_profile cprof_format cprof_symbols)

@@ -1,0 +1,72 @@
+#include "output/document.h"
+
+#include <errno.h>
+
+#include "format/format.h"
+#include "output/view.h"
+
+enum { USUAL_TREE_MIN_WIDTH = 100 * 1000 }; /* 0.1% */
+
+static format_writer *const writers[FORMAT_KIND_COUNT] = {
+    [FORMAT_SUMMARY] = format_summary,     [FORMAT_FLAT] = format_flat, [FORMAT_TRACES] = format_traces,
+    [FORMAT_COLLAPSED] = format_collapsed, [FORMAT_TREE] = format_tree, [FORMAT_PPROF] = format_pprof,
+};
+
+static bool is_page(const struct document *document) {
+    enum format_kind kind = document->formats.items[0].kind;
+    return kind == FORMAT_FLAMEGRAPH || kind == FORMAT_TREE_PAGE;
+}
+
+int document_add(struct document *document, const struct profile *profile, const struct profile *base,
+                 struct error *error) {
+    const struct output_options *options = document->options;
+    if (document->count == COUNT_OF(document->views))
+        return error_set(error, EINVAL, "one file holds at most %zu profiles", document->count);
+    bool keep_time = options->timeline || is_page(document);
+    int result = view_create(options, profile, base, keep_time, &document->views[document->count], error);
+    if (result == 0)
+        document->origins_ns[document->count++] = view_origin_ns(options, profile);
+    return result;
+}
+
+static struct format_request make_request(const struct document *document, size_t index,
+                                          const struct format_choice *choice) {
+    const struct output_options *options = document->options;
+    const struct profile *view = document->views[index];
+    return (struct format_request){
+        .profile = view,
+        .style = view_style(options),
+        .value = view_counted_value(options, view, choice->counts),
+        .exact = options->total,
+        .limit = choice->limit,
+        .min_width = options->has_min_width || choice->kind != FORMAT_TREE ? options->min_width : USUAL_TREE_MIN_WIDTH,
+        .timeline = options->timeline,
+        .origin_ns = document->origins_ns[index],
+    };
+}
+
+static int produce(const void *context, struct sink *sink) {
+    const struct document *document = context;
+    if (is_page(document))
+        return -ENOSYS;
+    int result = 0;
+    for (size_t index = 0; index < document->count; index++) {
+        for (size_t i = 0; i < document->formats.count && result == 0; i++) {
+            const struct format_choice *choice = &document->formats.items[i];
+            struct format_request request = make_request(document, index, choice);
+            if (index + i > 0)
+                buffer_append_char(sink->buffer, '\n');
+            result = writers[choice->kind](&request, sink);
+        }
+    }
+    return result;
+}
+
+struct content document_content(const struct document *document) {
+    return (struct content){produce, document};
+}
+
+void document_release(struct document *document) {
+    while (document->count > 0)
+        profile_destroy(document->views[--document->count]);
+}

@@ -1,0 +1,23 @@
+/* document.h: the content of one file: some profiles, in some formats. */
+#ifndef CPROF_OUTPUT_DOCUMENT_H
+#define CPROF_OUTPUT_DOCUMENT_H
+#include "options/options.h"
+#include "output/destination.h"
+#include "profile/profile.h"
+
+/* Starts with its options and formats. */
+struct document {
+    const struct output_options *options;
+    struct format_list formats;
+    struct profile *views[EVENT_KIND_COUNT];
+    int64_t origins_ns[EVENT_KIND_COUNT];
+    size_t count;
+};
+
+/* Adds a profile's view; `base` may be NULL. Returns 0, -EINVAL or -ENOMEM. */
+int document_add(struct document *document, const struct profile *profile, const struct profile *base,
+                 struct error *error);
+struct content document_content(const struct document *document);
+void document_release(struct document *document);
+
+#endif

@@ -1,0 +1,23 @@
+/* filter.h: decides which samples -I, -X and --label keep. */
+#ifndef CPROF_OUTPUT_FILTER_H
+#define CPROF_OUTPUT_FILTER_H
+#include "format/frame_name.h"
+#include "options/output_options.h"
+
+/* Starts with the first three fields set. The profile may grow between calls; each id is judged once. */
+struct filter {
+    const struct output_options *options;
+    const struct profile *profile;
+    struct name_style style;
+    struct buffer frames, stacks, labels; /* a verdict for each id */
+    struct buffer name;
+};
+
+/* Returns 1 to keep the sample, 0 to drop it, or -ENOMEM. */
+int filter_keeps(struct filter *filter, const struct sample *sample);
+void filter_release(struct filter *filter);
+
+/* The whole text must match. '*' stands for any run of characters; '.' and '/' match each other. */
+bool filter_pattern_matches(const char *pattern, const char *text);
+
+#endif

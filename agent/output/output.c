@@ -1,0 +1,159 @@
+#include "output/output.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "options/file_pattern.h"
+#include "output/document.h"
+#include "output/view.h"
+
+struct job {
+    const struct output_options *options;
+    const struct output_run *run;
+    const struct profile *base;
+    struct buffer *text, *paths;
+};
+
+static bool names_a_file(const struct output_options *options) {
+    return options->file && strcmp(options->file, "-") != 0;
+}
+
+static int cannot_write(const char *path, int result, struct error *error) {
+    errno = -result;
+    return error_from_errno(error, "cannot write %s", path);
+}
+
+int output_expand_name(const char *pattern, const struct output_run *run, const char *event, struct buffer *out,
+                       struct error *error) {
+    struct file_pattern_values values = {run->pid, run->time_ns, run->sequence, event};
+    return file_pattern_expand(pattern, &values, out, error);
+}
+
+static int check_file(const struct options *options, const struct output_run *run, const char *event,
+                      struct error *error) {
+    struct buffer path = {0};
+    struct format_list formats;
+    int result = output_expand_name(options->output.file, run, event, &path, error);
+    if (result == 0)
+        result = output_options_formats(&options->output, buffer_text(&path),
+                                        (size_t)sampling_event_count(&options->sampling), &formats, error);
+    if (result == 0 && (result = destination_check(run->directory_fd, buffer_text(&path))) < 0)
+        cannot_write(buffer_text(&path), result, error);
+    buffer_release(&path);
+    return result;
+}
+
+int output_check(const struct options *options, const struct output_run *run, struct error *error) {
+    int result = 0;
+    for (int kind = 0; kind < EVENT_KIND_COUNT && result == 0 && names_a_file(&options->output); kind++)
+        if (options->sampling.events[kind].name)
+            result = check_file(options, run, options->sampling.events[kind].name, error);
+    return result;
+}
+
+static int append_document(const struct document *document, struct buffer *out, struct error *error) {
+    struct sink sink = {.buffer = out, .fd = -1};
+    struct content content = document_content(document);
+    if (content.produce(content.context, &sink) < 0 || sink_finish(&sink) < 0)
+        return error_set(error, ENOMEM, "out of memory");
+    return 0;
+}
+
+int output_render(const struct options *options, enum format_kind kind, const struct profile *profile,
+                  struct buffer *out, struct error *error) {
+    struct document document = {.options = &options->output,
+                                .formats = {{{.kind = kind, .limit = INT64_MAX}}, .count = 1}};
+    int result = document_add(&document, profile, NULL, error);
+    if (result == 0)
+        result = append_document(&document, out, error);
+    document_release(&document);
+    return result;
+}
+
+/* Adds to the error where the document went instead. */
+static void rescue(const struct document *document, const char *name, struct error *error) {
+    struct content content = document_content(document);
+    struct buffer path = {0};
+    if (destination_rescue(name, &content, &path) == 0)
+        error_format(error, "%.700s; the profile is saved in %s", error->text, buffer_text(&path));
+    else
+        error_format(error, "%.700s; no other directory could take the profile", error->text);
+    buffer_release(&path);
+}
+
+/* When the options turn out not to fit a profile that has no other copy, all of it is saved, for cprof-report. */
+static void rescue_whole(const struct profile *profile, struct error *error) {
+    const struct output_options everything = {.timeline = true};
+    struct document document = {.options = &everything, .formats = {{{.kind = FORMAT_PPROF}}, .count = 1}};
+    struct error ignored;
+    if (document_add(&document, profile, NULL, &ignored) == 0)
+        rescue(&document, "profile.pb.gz", error);
+    document_release(&document);
+}
+
+static int deliver(const struct job *job, const struct document *document, const char *path, struct error *error) {
+    if (!path && job->text)
+        return append_document(document, job->text, error);
+    struct content content = document_content(document);
+    int result = path ? destination_write(job->run->directory_fd, path, &content)
+                      : destination_write_fd(STDOUT_FILENO, &content);
+    if (result < 0) {
+        cannot_write(path ? path : "to standard output", result, error);
+        if (path || result != -EPIPE) /* a reader such as head has seen all that it wants */
+            rescue(document, path ? path : "profile", error);
+    } else if (path && job->paths) {
+        buffer_append(job->paths, path, strlen(path) + 1);
+    }
+    return result;
+}
+
+static int write_file(const struct job *job, const struct profile *const *profiles, size_t count, struct error *error) {
+    const struct profile_info *info = profile_info(profiles[0]);
+    const char *event = *info->event ? info->event : info->values[info->default_value].type;
+    struct document document = {.options = job->options};
+    struct buffer name = {0};
+    bool to_file = names_a_file(job->options);
+    int result = to_file ? output_expand_name(job->options->file, job->run, event, &name, error) : 0;
+    const char *path = to_file ? buffer_text(&name) : NULL;
+    if (result == 0)
+        result = output_options_formats(job->options, path, count, &document.formats, error);
+    for (size_t i = 0; i < count && result == 0; i++)
+        result = document_add(&document, profiles[i], job->base, error);
+    if (result == 0)
+        result = deliver(job, &document, path, error);
+    document_release(&document);
+    buffer_release(&name);
+    return result;
+}
+
+static int write_files(const struct job *job, const struct profile *const *profiles, size_t count,
+                       struct error *error) {
+    if (count == 0)
+        return 0;
+    int result = view_check_sample_type(job->options, profiles, count, error);
+    for (size_t i = 0; i < count && result < 0 && job->run->pid > 0; i++)
+        rescue_whole(profiles[i], error);
+    if (result < 0 || !file_pattern_has_event(job->options->file))
+        return result < 0 ? result : write_file(job, profiles, count, error);
+    for (size_t i = 0; i < count; i++) {
+        struct error later;
+        int outcome = write_file(job, &profiles[i], 1, result < 0 ? &later : error);
+        if (result < 0 && outcome < 0)
+            error_format(error, "%s; %s", error->text, later.text);
+        result = result < 0 ? result : outcome;
+    }
+    return result;
+}
+
+int output_write(const struct options *options, const struct profile *const *profiles, size_t count,
+                 const struct output_run *run, struct buffer *text, struct buffer *paths, struct error *error) {
+    struct job job = {.options = &options->output, .run = run, .text = text, .paths = paths};
+    return write_files(&job, profiles, count, error);
+}
+
+int output_write_difference(const struct options *options, const struct profile *profile, const struct profile *base,
+                            const struct output_run *run, struct error *error) {
+    struct job job = {.options = &options->output, .run = run, .base = base};
+    return write_files(&job, &profile, 1, error);
+}

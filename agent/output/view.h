@@ -1,0 +1,28 @@
+/* view.h: a profile as the options want it seen. For a table of functions, as `top` shows it:
+ *
+ *     view_create(&options->output, profile, NULL, false, &view, error);
+ *     struct name_style style = view_style(&options->output);
+ *     function_table_build(&table, view, &style, view_counted_value(&options->output, view, COUNTS_AS_OPTIONS_SAY));
+ */
+#ifndef CPROF_OUTPUT_VIEW_H
+#define CPROF_OUTPUT_VIEW_H
+#include "format/frame_name.h"
+#include "options/output_options.h"
+
+/* A copy with the filters, --from and --to, -t and -n applied, and the value of --sample-type, if the profile has it, as
+ * its default. The samples of `base`, which may be NULL, are added as LABEL_BASE describes. Without keep_time, all
+ * slices become one. Returns 0 and the caller owns *out, or -EINVAL or -ENOMEM. */
+int view_create(const struct output_options *options, const struct profile *profile, const struct profile *base,
+                bool keep_time, struct profile **out, struct error *error);
+
+struct name_style view_style(const struct output_options *options);
+/* The index of the value that a view's counts are in. */
+uint32_t view_counted_value(const struct output_options *options, const struct profile *view,
+                            enum format_counts counts);
+/* Where in the run a profile's view begins: --from, back to the start of its slice. */
+int64_t view_origin_ns(const struct output_options *options, const struct profile *profile);
+/* Returns 0, or -EINVAL if none of the profiles has the value of --sample-type. */
+int view_check_sample_type(const struct output_options *options, const struct profile *const *profiles, size_t count,
+                           struct error *error);
+
+#endif
