@@ -52,6 +52,13 @@ bool amount_has_samples(const struct profile_info *info) {
     return strcmp(info->values[0].type, "samples") == 0 && strcmp(info->values[0].unit, "count") == 0;
 }
 
+bool amount_is_difference(const struct profile *profile) {
+    for (uint32_t labels = 0; labels < profile_count(profile, TABLE_LABELS); labels++)
+        if (profile_find_label(profile, labels, LABEL_BASE))
+            return true;
+    return false;
+}
+
 int64_t amount_whole(const struct profile *profile, uint32_t value) {
     int64_t all = 0, base = 0;
     for (uint32_t i = 0; i < profile_count(profile, TABLE_SAMPLES); i++) {

@@ -19,10 +19,10 @@ int format_flat(const struct format_request *request, struct sink *sink) {
                   with_samples ? "   samples" : "");
     for (size_t i = 0; i < table.count && (int64_t)i < request->limit && sink_drain(sink); i++) {
         const struct function_row *row = &table.rows[i];
-        buffer_printf(sink->buffer, "%*s %8s %*s %8s", width, amount_in_unit(row->self, type->unit, request->exact).text,
-                      amount_percent(row->self, table.whole).text, width,
-                      amount_in_unit(row->total, type->unit, request->exact).text,
-                      amount_percent(row->total, table.whole).text);
+        buffer_printf(
+            sink->buffer, "%*s %8s %*s %8s", width, amount_in_unit(row->self, type->unit, request->exact).text,
+            amount_percent(row->self, table.whole).text, width,
+            amount_in_unit(row->total, type->unit, request->exact).text, amount_percent(row->total, table.whole).text);
         if (with_samples)
             buffer_printf(sink->buffer, " %9" PRId64, row->self_samples);
         buffer_printf(sink->buffer, "  %s\n", row->name);

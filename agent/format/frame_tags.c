@@ -23,7 +23,7 @@ static bool strip_suffix(const char *text, size_t *size, const char *suffix) {
 }
 
 static enum frame_kind strip_tag(const char *text, size_t *size) {
-    for (int kind = 0; kind < FRAME_KIND_COUNT && *size > 0 && text[*size - 1] == ']'; kind++)
+    for (int kind = 0; kind<FRAME_KIND_COUNT && * size> 0 && text[*size - 1] == ']'; kind++)
         if (strip_suffix(text, size, tags[kind]))
             return (enum frame_kind)kind;
     return FRAME_NATIVE;

@@ -17,13 +17,12 @@ static bool is_page(const struct document *document) {
     return kind == FORMAT_FLAMEGRAPH || kind == FORMAT_TREE_PAGE;
 }
 
-int document_add(struct document *document, const struct profile *profile, const struct profile *base,
-                 struct error *error) {
+int document_add(struct document *document, const struct profile *profile, struct error *error) {
     const struct output_options *options = document->options;
     if (document->count == COUNT_OF(document->views))
         return error_set(error, EINVAL, "one file holds at most %zu profiles", document->count);
     bool keep_time = options->timeline || is_page(document);
-    int result = view_create(options, profile, base, keep_time, &document->views[document->count], error);
+    int result = view_create(options, profile, keep_time, &document->views[document->count], error);
     if (result == 0)
         document->origins_ns[document->count++] = view_origin_ns(options, profile);
     return result;

@@ -14,9 +14,8 @@ struct document {
     size_t count;
 };
 
-/* Adds a profile's view; `base` may be NULL. Returns 0, -EINVAL or -ENOMEM. */
-int document_add(struct document *document, const struct profile *profile, const struct profile *base,
-                 struct error *error);
+/* Adds a profile's view. Returns 0, -EINVAL or -ENOMEM. */
+int document_add(struct document *document, const struct profile *profile, struct error *error);
 struct content document_content(const struct document *document);
 void document_release(struct document *document);
 

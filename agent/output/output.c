@@ -11,7 +11,6 @@
 struct job {
     const struct output_options *options;
     const struct output_run *run;
-    const struct profile *base;
     struct buffer *text, *paths;
 };
 
@@ -64,7 +63,7 @@ int output_render(const struct options *options, enum format_kind kind, const st
                   struct buffer *out, struct error *error) {
     struct document document = {.options = &options->output,
                                 .formats = {{{.kind = kind, .limit = INT64_MAX}}, .count = 1}};
-    int result = document_add(&document, profile, NULL, error);
+    int result = document_add(&document, profile, error);
     if (result == 0)
         result = append_document(&document, out, error);
     document_release(&document);
@@ -87,7 +86,7 @@ static void rescue_whole(const struct profile *profile, struct error *error) {
     const struct output_options everything = {.timeline = true};
     struct document document = {.options = &everything, .formats = {{{.kind = FORMAT_PPROF}}, .count = 1}};
     struct error ignored;
-    if (document_add(&document, profile, NULL, &ignored) == 0)
+    if (document_add(&document, profile, &ignored) == 0)
         rescue(&document, "profile.pb.gz", error);
     document_release(&document);
 }
@@ -119,7 +118,7 @@ static int write_file(const struct job *job, const struct profile *const *profil
     if (result == 0)
         result = output_options_formats(job->options, path, count, &document.formats, error);
     for (size_t i = 0; i < count && result == 0; i++)
-        result = document_add(&document, profiles[i], job->base, error);
+        result = document_add(&document, profiles[i], error);
     if (result == 0)
         result = deliver(job, &document, path, error);
     document_release(&document);
@@ -150,10 +149,4 @@ int output_write(const struct options *options, const struct profile *const *pro
                  const struct output_run *run, struct buffer *text, struct buffer *paths, struct error *error) {
     struct job job = {.options = &options->output, .run = run, .text = text, .paths = paths};
     return write_files(&job, profiles, count, error);
-}
-
-int output_write_difference(const struct options *options, const struct profile *profile, const struct profile *base,
-                            const struct output_run *run, struct error *error) {
-    struct job job = {.options = &options->output, .run = run, .base = base};
-    return write_files(&job, &profile, 1, error);
 }

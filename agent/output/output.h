@@ -26,9 +26,6 @@ int output_check(const struct options *options, const struct output_run *run, st
  * another directory, and the error says where. */
 int output_write(const struct options *options, const struct profile *const *profiles, size_t count,
                  const struct output_run *run, struct buffer *text, struct buffer *paths, struct error *error);
-/* The same for what has changed since `base`: a differential flame graph, and in any other format a subtraction. */
-int output_write_difference(const struct options *options, const struct profile *profile, const struct profile *base,
-                            const struct output_run *run, struct error *error);
 
 /* Appends one profile in one format, filtered and named as the options say. Returns 0, -EINVAL or -ENOMEM. */
 int output_render(const struct options *options, enum format_kind kind, const struct profile *profile,

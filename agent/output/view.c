@@ -28,10 +28,10 @@ struct name_style view_style(const struct output_options *options) {
                                .mark_kernel = true};
 }
 
-/* A NULL unit matches any. Returns -1 if there is no such value. */
-static int find_value(const struct profile_info *info, const char *type, const char *unit) {
+/* Returns -1 if there is no such value. */
+static int find_value(const struct profile_info *info, const char *type) {
     for (uint32_t i = 0; type && i < info->value_count; i++)
-        if (strcmp(info->values[i].type, type) == 0 && (!unit || strcmp(info->values[i].unit, unit) == 0))
+        if (strcmp(info->values[i].type, type) == 0)
             return (int)i;
     return -1;
 }
@@ -39,7 +39,7 @@ static int find_value(const struct profile_info *info, const char *type, const c
 uint32_t view_counted_value(const struct output_options *options, const struct profile *view,
                             enum format_counts counts) {
     const struct profile_info *info = profile_info(view);
-    bool total = counts == COUNTS_AS_OPTIONS_SAY ? options->total || find_value(info, options->sample_type, NULL) >= 0
+    bool total = counts == COUNTS_AS_OPTIONS_SAY ? options->total || find_value(info, options->sample_type) >= 0
                                                  : counts == COUNTS_TOTAL;
     return !total && amount_has_samples(info) ? 0 : info->default_value;
 }
@@ -51,7 +51,7 @@ int view_check_sample_type(const struct output_options *options, const struct pr
     error_format(error, "no sample type '%.200s'; choose from:", options->sample_type);
     for (size_t i = 0; i < count; i++) {
         const struct profile_info *info = profile_info(profiles[i]);
-        if (find_value(info, options->sample_type, NULL) >= 0)
+        if (find_value(info, options->sample_type) >= 0)
             return 0;
         for (uint32_t value = 0; value < info->value_count; value++)
             error_format(error, "%s %s", error->text, info->values[value].type);
@@ -69,31 +69,15 @@ static int64_t end_ns(const struct output_options *options, const struct profile
     return options->to_ns ? amount_add((options->to_ns - 1) / slice_ns * slice_ns, slice_ns) : INT64_MAX;
 }
 
-/* A difference has the values that both profiles have. */
-static int describe(const struct output_options *options, const struct profile *profile, const struct profile *base,
-                    struct profile_info *info, struct error *error) {
+static void describe(const struct output_options *options, const struct profile *profile, struct profile_info *info) {
     const struct profile_info *all = profile_info(profile);
-    int asked = find_value(all, options->sample_type, NULL);
-    uint32_t wanted = asked >= 0 ? (uint32_t)asked : all->default_value;
-    bool has_wanted = false;
+    int asked = find_value(all, options->sample_type);
     *info = *all;
-    info->value_count = 0;
-    for (uint32_t i = 0; i < all->value_count; i++) {
-        if (base && find_value(profile_info(base), all->values[i].type, all->values[i].unit) < 0)
-            continue;
-        if (!has_wanted)
-            info->default_value = info->value_count;
-        has_wanted |= i == wanted;
-        info->values[info->value_count++] = all->values[i];
-    }
-    if (info->value_count == 0 || (!has_wanted && (asked >= 0 || options->total)))
-        return error_set(error, EINVAL, "cannot compare: the base has no %s/%s", all->values[wanted].type,
-                         all->values[wanted].unit);
+    info->default_value = asked >= 0 ? (uint32_t)asked : all->default_value;
     int64_t origin_ns = view_origin_ns(options, profile), until_ns = end_ns(options, profile);
     until_ns = until_ns < all->duration_ns ? until_ns : all->duration_ns;
     info->start_ns = all->start_ns ? amount_add(all->start_ns, origin_ns) : 0;
     info->duration_ns = until_ns > origin_ns ? until_ns - origin_ns : 0;
-    return 0;
 }
 
 /* Thread ids differ between runs, so a difference does without them. */
@@ -125,53 +109,30 @@ static void copy_mappings(const struct profile *from, struct profile *view) {
     }
 }
 
-static uint32_t mark_as_base(struct profile *view, uint32_t set) {
-    size_t count;
-    const struct label *old = profile_labels(view, set, &count);
-    struct label labels[PROFILE_MAX_LABELS] = {
-        {.key = profile_add_label_string(view, LABEL_BASE), .text = profile_add_label_string(view, "true")}};
-    count -= count == PROFILE_MAX_LABELS;
-    memcpy(labels + 1, old, count * sizeof *old);
-    return profile_add_labels(view, labels, count + 1);
-}
-
-static int add_sample(struct viewer *viewer, struct sample *sample, bool is_base) {
+static int add_sample(struct viewer *viewer, struct sample *sample) {
     int result = viewer->options->threads ? thread_roots_apply(&viewer->roots, sample) : 0;
     if (result == 0)
         result = filter_keeps(&viewer->filter, sample);
-    if (result == 0 && !is_base)
+    if (result == 0)
         viewer->dropped = amount_add(viewer->dropped, sample->values[profile_info(viewer->view)->default_value]);
-    if (result <= 0)
-        return result;
-    if (is_base)
-        sample->labels = mark_as_base(viewer->view, sample->labels);
-    profile_add_sample(viewer->view, sample);
-    return 0;
+    if (result > 0)
+        profile_add_sample(viewer->view, sample);
+    return result < 0 ? result : 0;
 }
 
-/* The period is one of the new profile: all of the base counts. */
-static int add_samples(struct viewer *viewer, const struct profile *from, bool is_base) {
-    const struct profile_info *info = profile_info(viewer->view), *source = profile_info(from);
-    int64_t origin_ns = is_base ? 0 : view_origin_ns(viewer->options, from);
-    int64_t until_ns = is_base ? INT64_MAX : end_ns(viewer->options, from);
-    int columns[PROFILE_MAX_VALUES];
-    for (uint32_t i = 0; i < info->value_count; i++)
-        columns[i] = !is_base && source->value_count == info->value_count
-                         ? (int)i
-                         : find_value(source, info->values[i].type, info->values[i].unit);
+static int add_samples(struct viewer *viewer, const struct profile *from) {
+    int64_t origin_ns = view_origin_ns(viewer->options, from), until_ns = end_ns(viewer->options, from);
     copy_mappings(from, viewer->view);
     struct profile_copier *copier;
     int result = profile_copier_create(from, viewer->view, rewrite_frame, viewer, &copier);
-    for (uint32_t index = 0; result == 0 && index < profile_count(from, TABLE_SAMPLES); index++) {
-        struct sample old = profile_sample(from, index);
-        if (old.offset_ns < origin_ns || old.offset_ns >= until_ns)
+    for (uint32_t i = 0; result == 0 && i < profile_count(from, TABLE_SAMPLES); i++) {
+        struct sample sample = profile_sample(from, i);
+        if (sample.offset_ns < origin_ns || sample.offset_ns >= until_ns)
             continue;
-        int64_t values[PROFILE_MAX_VALUES];
-        for (uint32_t i = 0; i < info->value_count; i++)
-            values[i] = is_base ? -amount_add(old.values[columns[i]], 0) : old.values[columns[i]];
-        struct sample sample = {profile_copier_stack(copier, old.stack), profile_copier_labels(copier, old.labels),
-                                viewer->keep_time ? old.offset_ns - origin_ns : 0, values};
-        result = add_sample(viewer, &sample, is_base);
+        sample.stack = profile_copier_stack(copier, sample.stack);
+        sample.labels = profile_copier_labels(copier, sample.labels);
+        sample.offset_ns = viewer->keep_time ? sample.offset_ns - origin_ns : 0;
+        result = add_sample(viewer, &sample);
     }
     profile_copier_destroy(copier);
     return result;
@@ -181,7 +142,6 @@ static void write_notes(struct viewer *viewer, const struct profile *profile) {
     const struct profile_info *info = profile_info(viewer->view);
     struct buffer *notes = &viewer->text;
     buffer_truncate(notes, 0);
-    buffer_append_text(notes, profile_notes(profile));
     int64_t origin_ns = view_origin_ns(viewer->options, profile);
     if (viewer->options->from_ns || viewer->options->to_ns)
         buffer_printf(notes, "Only part of the run: %s, from %s after its start.\n",
@@ -193,25 +153,24 @@ static void write_notes(struct viewer *viewer, const struct profile *profile) {
     }
     if (viewer->is_difference)
         buffer_append_text(notes, "Amounts are changes since the base; percentages are of the base's total.\n");
-    profile_set_notes(viewer->view, buffer_text(notes));
+    profile_set_notes(viewer->view, profile_notes(profile));
+    if (notes->size > 0)
+        profile_add_notes(viewer->view, notes->data);
 }
 
-int view_create(const struct output_options *options, const struct profile *profile, const struct profile *base,
-                bool keep_time, struct profile **out, struct error *error) {
+int view_create(const struct output_options *options, const struct profile *profile, bool keep_time,
+                struct profile **out, struct error *error) {
     struct profile_info info;
-    struct viewer viewer = {.options = options, .keep_time = keep_time && !base, .is_difference = base != NULL};
+    struct viewer viewer = {.options = options, .keep_time = keep_time, .is_difference = amount_is_difference(profile)};
     *out = NULL;
-    if (describe(options, profile, base, &info, error) < 0)
-        return -EINVAL;
+    describe(options, profile, &info);
     if (profile_create(&info, 0, &viewer.view) < 0)
         return error_set(error, ENOMEM, "out of memory");
     profile_widen_slices(viewer.view, viewer.keep_time ? profile_slice_ns(profile) : info.duration_ns);
     viewer.filter = (struct filter){.options = options, .profile = viewer.view, .style = view_style(options)};
-    thread_roots_init(&viewer.roots, viewer.view, !base);
+    thread_roots_init(&viewer.roots, viewer.view, !viewer.is_difference);
 
-    int result = add_samples(&viewer, profile, false);
-    if (result == 0 && base)
-        result = add_samples(&viewer, base, true);
+    int result = add_samples(&viewer, profile);
     write_notes(&viewer, profile);
     bool failed = result < 0 || viewer.text.failed;
     filter_release(&viewer.filter);

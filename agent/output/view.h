@@ -1,6 +1,6 @@
 /* view.h: a profile as the options want it seen. For a table of functions, as `top` shows it:
  *
- *     view_create(&options->output, profile, NULL, false, &view, error);
+ *     view_create(&options->output, profile, false, &view, error);
  *     struct name_style style = view_style(&options->output);
  *     function_table_build(&table, view, &style, view_counted_value(&options->output, view, COUNTS_AS_OPTIONS_SAY));
  */
@@ -9,11 +9,10 @@
 #include "format/frame_name.h"
 #include "options/output_options.h"
 
-/* A copy with the filters, --from and --to, -t and -n applied, and the value of --sample-type, if the profile has it, as
- * its default. The samples of `base`, which may be NULL, are added as LABEL_BASE describes. Without keep_time, all
- * slices become one. Returns 0 and the caller owns *out, or -EINVAL or -ENOMEM. */
-int view_create(const struct output_options *options, const struct profile *profile, const struct profile *base,
-                bool keep_time, struct profile **out, struct error *error);
+/* A copy with the filters, --from and --to, -t and -n applied, and the value of --sample-type, if the profile has it,
+ * as its default. Without keep_time, all slices become one. Returns 0 and the caller owns *out, or -ENOMEM. */
+int view_create(const struct output_options *options, const struct profile *profile, bool keep_time,
+                struct profile **out, struct error *error);
 
 struct name_style view_style(const struct output_options *options);
 /* The index of the value that a view's counts are in. */
