@@ -2,9 +2,12 @@
 #ifndef CPROF_OPTIONS_LAUNCHER_OPTIONS_H
 #define CPROF_OPTIONS_LAUNCHER_OPTIONS_H
 #include <stdbool.h>
+#include <stdint.h>
 
 struct launcher_options {
     const char *listen;
+    int64_t patience_ns; /* how long the JVM may take over one step; 0 for the default */
+    bool from_jar;       /* the parent is `java -jar cprof.jar` */
 };
 
 #endif

@@ -1,0 +1,22 @@
+/* checks.h: what can stand in the way of attaching. No check signals the process or changes anything. */
+#ifndef CPROF_ATTACH_CHECKS_H
+#define CPROF_ATTACH_CHECKS_H
+#include "attach/jvm_settings.h"
+
+struct check {
+    const char *passed; /* what is true if it passes */
+    /* Returns 0, or a negative errno value with the cause and the cure. */
+    int (*run)(const struct process *process, const struct jvm_settings *settings, struct error *error);
+    bool is_premise; /* if it fails, later ones mean nothing */
+};
+
+/* In order; the last has no `run`. */
+extern const struct check attach_checks[];
+
+bool process_is_jvm(const struct process *process);
+/* Waits, up to patience_ns, for a JVM that is still starting. Returns 0 also if the wait was in vain: a check tells. */
+int checks_await_start(struct process *process, int64_t patience_ns, struct error *error);
+/* Waits like that, then returns the first failure. */
+int checks_run(struct process *process, int64_t patience_ns, struct error *error);
+
+#endif

@@ -1,0 +1,169 @@
+/* The actions that end with the launcher writing a profile: collect, dump and stop. */
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "attach/collection.h"
+#include "attach/command.h"
+#include "attach/connection.h"
+#include "attach/waiting.h"
+#include "output/output.h"
+
+struct run {
+    const struct options *options;
+    struct output_run names;
+    struct connection connection;
+    struct collection collection;
+    int64_t started_ns; /* 0 until sampling has begun */
+    int64_t due_ns;     /* from when on the agent owes its last message */
+    bool is_stopping, shows_progress;
+};
+
+static void show_progress(const struct run *run) {
+    if (!run->shows_progress || !run->started_ns || tcgetpgrp(STDERR_FILENO) != getpgrp())
+        return;
+    const struct profile *profiles[EVENT_KIND_COUNT];
+    int64_t samples = 0;
+    for (size_t i = collection_list(&run->collection, profiles); i > 0; i--)
+        samples += profile_total(profiles[i - 1], 0);
+    fprintf(stderr, "Profiling JVM %d: %" PRId64 " of %" PRId64 " s, %" PRId64 " samples (Ctrl-C stops early)\033[K\r",
+            run->names.pid, (clock_monotonic_ns() - run->started_ns) / SECOND_NS,
+            (run->options->sampling.timeout_ns + SECOND_NS - 1) / SECOND_NS, samples);
+}
+
+static void hide_progress(const struct run *run) {
+    if (run->shows_progress && run->started_ns)
+        fputs("\033[K", stderr);
+}
+
+static int handle_interrupt(struct run *run, struct error *error) {
+    interrupts_take();
+    if (run->options->sampling.action != ACTION_COLLECT)
+        return error_set(error, EINTR, "interrupted");
+    if (!run->is_stopping) {
+        connection_send(&run->connection, LINK_STOP, NULL);
+        run->is_stopping = true;
+        run->due_ns = clock_monotonic_ns();
+    }
+    return 0;
+}
+
+static int check_patience(const struct run *run, struct error *error) {
+    int64_t since_ns = run->due_ns > run->connection.heard_ns ? run->due_ns : run->connection.heard_ns;
+    int64_t patience_ns = run->connection.patience_ns / (run->is_stopping ? 3 : 1);
+    if (clock_monotonic_ns() - since_ns < patience_ns)
+        return 0;
+    return error_set(error, ETIMEDOUT, "JVM %d does not answer: it is stopped, frozen or in a long pause",
+                     run->names.pid);
+}
+
+static int handle_message(struct run *run, const struct agent_message *message, struct error *error) {
+    if (message->type == LINK_STARTED && !run->started_ns) {
+        run->started_ns = clock_monotonic_ns();
+        if (!run->is_stopping)
+            run->due_ns = run->started_ns + run->options->sampling.timeout_ns;
+    }
+    return message->type == LINK_DELTA ? collection_add(&run->collection, &message->delta, error) : 0;
+}
+
+static int receive_profiles(struct run *run, struct error *error) {
+    for (int result = 0; result == 0; show_progress(run)) {
+        struct agent_message message;
+        result = connection_await(&run->connection, clock_monotonic_ns() + SECOND_NS, &message, error);
+        hide_progress(run);
+        if (result == 0 && message.type == LINK_DONE) {
+            if (*message.text.text)
+                log_line("%s", message.text.text);
+            return 0;
+        }
+        result = result == -EINTR    ? handle_interrupt(run, error)
+                 : result == -EAGAIN ? check_patience(run, error)
+                 : result == 0       ? handle_message(run, &message, error)
+                                     : result;
+        if (result < 0)
+            return result;
+    }
+    return 0;
+}
+
+static void tell_paths(const struct buffer *paths) {
+    for (size_t at = 0; at < paths->size; at += strlen(paths->data + at) + 1)
+        log_line("wrote %s", paths->data + at);
+}
+
+/* Whatever the summary's filters left out is in this file. */
+static void save_unasked(const struct run *run, const struct profile *const *profiles, size_t count) {
+    struct options saving = {0};
+    struct buffer paths = {0};
+    struct error error;
+    if (options_set(&saving, "file", count > 1 ? "cprof-%p-%t-%e.pb.gz" : "cprof-%p-%t.pb.gz", &error) < 0 ||
+        options_finish(&saving, &error) < 0 ||
+        output_write(&saving, profiles, count, &run->names, NULL, &paths, &error) < 0)
+        log_line("%s", error.text);
+    else
+        tell_paths(&paths);
+    buffer_release(&paths);
+    options_release(&saving);
+}
+
+static int write_profiles(const struct run *run, struct error *error) {
+    const struct profile *profiles[EVENT_KIND_COUNT];
+    size_t count = collection_list(&run->collection, profiles);
+    const struct output_options *output = &run->options->output;
+    struct buffer paths = {0};
+    fflush(stdout);
+    int result = output_write(run->options, profiles, count, &run->names, NULL, &paths, error);
+    if (result == 0 && isatty(STDERR_FILENO))
+        tell_paths(&paths);
+    buffer_release(&paths);
+    if (run->options->sampling.action == ACTION_COLLECT && !output->file && !output->format_count)
+        save_unasked(run, profiles, count);
+    return result;
+}
+
+/* A run that is cut short still gives what it has. */
+static int receive_and_write(struct run *run, struct error *error) {
+    int result = receive_profiles(run, error);
+    connection_close(&run->connection);
+    const struct profile *profiles[EVENT_KIND_COUNT];
+    bool is_timed = run->options->sampling.action == ACTION_COLLECT;
+    if (collection_list(&run->collection, profiles) == 0) {
+        if (result == 0 && is_timed)
+            return error_set(error, ENODATA, "the run ended before the agent had sent any samples");
+        return result;
+    }
+    if (result < 0 && !is_timed)
+        return result;
+    if (result < 0)
+        log_line("warning: %s; the profile covers the first %.1f s", error->text,
+                 (double)profile_info(profiles[0])->duration_ns / SECOND_NS);
+    return write_profiles(run, error);
+}
+
+int action_collect(struct command *command, struct process *process, struct error *error) {
+    struct run run = {
+        .options = &command->options,
+        .names = {.pid = process->pid, .time_ns = clock_read_ns(CLOCK_REALTIME), .directory_fd = AT_FDCWD},
+        .shows_progress = isatty(STDERR_FILENO)};
+    int result = output_check(run.options, &run.names, error);
+    if (result < 0)
+        return result;
+    result = connection_open(&run.connection, process, run.options, error);
+    run.collection.limit_bytes = run.connection.decoder.limit_bytes;
+    if (result == 0 && symbolizer_create(process->pid, &run.collection.symbolizer) < 0)
+        result = error_set(error, ENOMEM, "out of memory");
+    if (result == 0)
+        result = receive_and_write(&run, error);
+    connection_close(&run.connection);
+    collection_clear(&run.collection);
+    symbolizer_destroy(run.collection.symbolizer);
+    return result;
+}
+
+/* The agent decides whether it sends the profile or writes its own file. */
+int action_dump(struct command *command, struct process *process, struct error *error) {
+    return action_collect(command, process, error);
+}

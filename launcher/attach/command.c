@@ -1,0 +1,94 @@
+#include "attach/command.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+static const struct action actions[] = {
+    {"collect", "collect", action_collect, "(default) profile for -d, or until Ctrl-C, and write the result"},
+    {"start", "start", action_start, "start a profile that outlives the launcher"},
+    {"resume", "resume", action_start, "start it again, and keep its samples"},
+    {"dump", "dump", action_dump, "write its samples so far"},
+    {"stop", "stop", action_dump, "stop it and write it"},
+    {"status", "status", action_ask, "tell whether a profile is running"},
+    {"list", "list", action_ask, "list the events that this JVM offers"},
+    {"perfmap", "perfmap", action_perfmap, "write /tmp/perf-PID.map, for Linux perf"},
+    {"doctor", NULL, action_doctor, "tell what stands in the way of profiling, and the cure"},
+    {"ps", NULL, action_ps, "list the JVMs on this host; takes no TARGET"},
+};
+
+static const struct action *find_action(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(actions); i++)
+        if (strcmp(actions[i].name, name) == 0)
+            return &actions[i];
+    return NULL;
+}
+
+void command_append_help(struct buffer *out) {
+    buffer_append_text(out, "Usage: cprof-attach [ACTION] [OPTIONS] TARGET\n\n"
+                            "Profiles a running HotSpot JVM. TARGET is a pid, a main class or jar name that matches\n"
+                            "one JVM, or jps for the only JVM running.\n\nActions:\n");
+    for (size_t i = 0; i < COUNT_OF(actions); i++)
+        buffer_printf(out, "  %-10s%s\n", actions[i].name, actions[i].help);
+    options_append_help(TOOL_ATTACH, out);
+    buffer_append_text(out, "\nExamples:\n"
+                            "  cprof-attach -d 30 -f flame.html 1234\n"
+                            "  cprof-attach -d 10m -e alloc -f alloc.pb.gz MyApp\n"
+                            "  cprof-attach --loop 1m -f '/var/log/app/%t.pb.gz' app.jar\n");
+}
+
+static int read_operands(struct command *command, char **operand, char **end, struct error *error) {
+    const struct action *named = operand < end ? find_action(*operand) : NULL;
+    command->action = named ? named : &actions[0];
+    operand += named != NULL;
+    if (command->action->run != action_ps) {
+        if (operand == end)
+            return error_set(error, EINVAL, "name a JVM: a pid, a main class, a jar, or jps (see --help)");
+        command->target = *operand++;
+    }
+    /* perf-map-agent took its options after the pid. */
+    for (; operand < end && command->action->run == action_perfmap; operand++)
+        if (options_parse_items(&command->options, *operand, strlen(*operand), ',', error) < 0)
+            return -EINVAL;
+    if (operand == end)
+        return 0;
+    return named ? error_set(error, EINVAL, "unexpected argument '%.200s' (see --help)", *operand)
+                 : error_set(error, EINVAL, "unknown action '%.200s', or more than one target (see --help)",
+                             command->target);
+}
+
+static int complete_request(struct command *command, struct error *error) {
+    struct options *options = &command->options;
+    if (options->sampling.loop_ns && command->action->run == action_collect)
+        command->action = find_action("start");
+    if (options->sampling.loop_ns && command->action->run != action_start)
+        return error_set(error, EINVAL, "--loop does not go with %s", command->action->name);
+    if (options->sampling.loop_ns && !options->output.file)
+        return error_set(error, EINVAL, "--loop needs a file name with %%t or %%n in it (-f)");
+    if (command->action->run == action_start && options->output.file && strcmp(options->output.file, "-") == 0)
+        return error_set(error, EINVAL, "%s returns at once and cannot write to standard output; use dump or stop",
+                         command->action->name);
+    if (!options->launcher.patience_ns)
+        options->launcher.patience_ns = 10 * SECOND_NS;
+    char owner[128];
+    snprintf(owner, sizeof owner, "cprof-attach (pid %d, user %s)", getpid(), user_name(geteuid()));
+    int result = options_set(options, "owner", owner, error);
+    if (result == 0 && command->action->request)
+        result = options_set(options, command->action->request, NULL, error);
+    if (result == 0 && command->action->run == action_collect && !options->sampling.timeout_ns)
+        result = options_set(options, "timeout", "60", error);
+    return result < 0 ? result : options_finish(options, error);
+}
+
+int command_parse(struct command *command, int argc, char **argv, struct error *error) {
+    *command = (struct command){0};
+    int first_operand;
+    int result = options_parse_arguments(&command->options, TOOL_ATTACH, argc, argv, &first_operand, error);
+    if (result < 0 || command->options.help || command->options.version)
+        return result;
+    result = read_operands(command, argv + first_operand, argv + argc, error);
+    return result < 0 ? result : complete_request(command, error);
+}

@@ -1,0 +1,35 @@
+/* command.h: what the user typed, and the actions that carry it out. */
+#ifndef CPROF_ATTACH_COMMAND_H
+#define CPROF_ATTACH_COMMAND_H
+#include "attach/process.h"
+#include "options/options.h"
+
+struct command;
+/* Returns 0, or a negative errno value. `process` is NULL for an action without a target. */
+typedef int action_runner(struct command *command, struct process *process, struct error *error);
+
+struct action {
+    const char *name;
+    const char *request; /* the agent's word for it, if it has one */
+    action_runner *run;
+    const char *help;
+};
+
+struct command {
+    const struct action *action;
+    const char *target;
+    struct options options;
+};
+
+/* Returns 0, or a negative errno value for a usage error. Whatever it returns, release the options. */
+int command_parse(struct command *command, int argc, char **argv, struct error *error);
+void command_append_help(struct buffer *out);
+
+action_runner action_collect, action_start, action_dump, action_ask, action_perfmap, action_ps, action_doctor;
+
+/* Finds the process that command->target names. Returns 0 and the caller closes it, -ESRCH if there is none, or
+ * -ENOTUNIQ. */
+int command_find_target(const struct command *command, struct process *process, struct error *error);
+bool command_names_pid(const struct command *command);
+
+#endif

@@ -1,0 +1,118 @@
+/* `doctor`: every check, and what would make a profile poorer. It loads nothing and sends no signal. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/capability.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "attach/checks.h"
+#include "attach/command.h"
+#include "attach/hotspot.h"
+#include "attach/staging.h"
+#include "base/files.h"
+#include "base/text.h"
+
+enum { PERFMON_CAPABILITY = 38, UNKNOWN_SETTING = -100 };
+
+PRINTF_LIKE(2) static void report(const char *verdict, const char *format, ...) {
+    char line[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    struct buffer printable = {0};
+    text_append_printable(&printable, line, strlen(line));
+    printf("%-8s%s\n", verdict, buffer_text(&printable));
+    buffer_release(&printable);
+}
+
+static int kernel_setting(const char *path) {
+    struct buffer text = {0};
+    int value = file_read_at(AT_FDCWD, path, 64, &text) == 0 ? (int)strtol(buffer_text(&text), NULL, 10) : UNKNOWN_SETTING;
+    buffer_release(&text);
+    return value;
+}
+
+static void report_perf_events(const struct process *process) {
+    int level = kernel_setting("/proc/sys/kernel/perf_event_paranoid");
+    bool exempt = process->capabilities >> CAP_SYS_ADMIN & 1 || process->capabilities >> PERFMON_CAPABILITY & 1;
+    if (level == UNKNOWN_SETTING)
+        report("note", "there is no kernel.perf_event_paranoid, so no perf_events: timers sample, without kernel frames");
+    else if (level <= 1 || exempt)
+        report("ok", "kernel.perf_event_paranoid is %d%s", level, level > 1 ? ", but the JVM has CAP_PERFMON or CAP_SYS_ADMIN" : "");
+    else
+        report("note",
+               "kernel.perf_event_paranoid is %d, so timers sample, without kernel frames; for perf_events run "
+               "`sysctl kernel.perf_event_paranoid=1`",
+               level);
+    if (process->has_seccomp_filter)
+        report("note", "it runs under a seccomp filter; if that denies perf_event_open, timers sample; in Docker "
+                       "--cap-add PERFMON allows it");
+}
+
+static void report_kernel_symbols(void) {
+    int level = kernel_setting("/proc/sys/kernel/kptr_restrict");
+    if (level >= 2 || (level == 1 && geteuid() != 0))
+        report("note", "kernel.kptr_restrict is %d, so kernel frames get no names; run `sysctl kernel.kptr_restrict=0`",
+               level);
+    else if (level != UNKNOWN_SETTING)
+        report("ok", "kernel.kptr_restrict is %d", level);
+}
+
+static int report_agent(const struct process *process, struct error *error) {
+    char agent[PATH_MAX], place[PATH_MAX];
+    if (*process->images.agent) {
+        report("ok", "the agent is loaded, from %s", process->images.agent);
+        return 0;
+    }
+    int result = staging_find_agent(agent, error);
+    if (result == 0 && staging_is_needless(process, agent)) {
+        report("ok", "it can load %s", agent);
+    } else if (result == 0 && (result = staging_find_directory(process, place, error)) >= 0) {
+        close(result);
+        report("ok", "the agent can be copied to its %s", place);
+    }
+    if (result < 0)
+        report("PROBLEM", "%s", error->text);
+    return result < 0 ? result : 0;
+}
+
+/* Asking a loaded agent through a socket that is there loads nothing and needs no signal. */
+static void report_profile(struct command *command, struct process *process) {
+    struct error error;
+    if (!*process->images.agent || !hotspot_has_socket(process))
+        return;
+    printf("%-8s", "note");
+    if (options_set(&command->options, "status", NULL, &error) < 0 || action_ask(command, process, &error) < 0)
+        report("", "%s", error.text);
+}
+
+int action_doctor(struct command *command, struct process *process, struct error *error) {
+    int result = checks_await_start(process, command->options.launcher.patience_ns, error);
+    if (result < 0)
+        return result;
+    struct jvm_settings settings;
+    jvm_settings_read(process, &settings);
+    report("Process", "%d, user %s, %s%s%s", process->pid, user_name(process->uid),
+           *settings.main ? settings.main : process->name, *settings.version ? ", Java " : "", settings.version);
+    struct error problem;
+    const struct check *check;
+    for (check = attach_checks; check->run; check++) {
+        int outcome = check->run(process, &settings, &problem);
+        report(outcome < 0 ? "PROBLEM" : "ok", "%s", outcome < 0 ? problem.text : check->passed);
+        if (outcome < 0 && result == 0)
+            result = error_set(error, -outcome, "%s", problem.text);
+        if (outcome < 0 && check->is_premise)
+            break;
+    }
+    if (!check->run && report_agent(process, &problem) < 0 && result == 0)
+        result = error_set(error, EACCES, "%s", problem.text);
+    if (result == 0)
+        report_profile(command, process);
+    report_perf_events(process);
+    report_kernel_symbols();
+    return result;
+}

@@ -1,0 +1,172 @@
+/* The JVM's counters tell most of it. They can be switched off, so its arguments are read first, from every place where
+ * the JVM looks for them and in its order. */
+#include "attach/jvm_settings.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "attach/perf_data.h"
+#include "base/files.h"
+#include "base/text.h"
+
+enum { FILE_LIMIT = 8 << 20, MAX_FILES = 32 };
+
+struct scan {
+    const struct process *process;
+    struct jvm_settings *settings;
+    enum { EXPECT_OPTION, EXPECT_VALUE, EXPECT_MAIN, EXPECT_NOTHING } state;
+    int files_read;
+};
+
+static bool is_one_of(const char *word, const char *const *list) {
+    while (*list && strcmp(word, *list) != 0)
+        list++;
+    return *list != NULL;
+}
+
+static void note_flag(struct jvm_settings *settings, const char *word) {
+    if (strcmp(word, "-Xrs") == 0)
+        settings->reduces_signals = true;
+    const char *flag = text_starts_with(word, "-XX:") ? word + strlen("-XX:") : word;
+    if (*flag != '+' && *flag != '-')
+        return;
+    if (strcmp(flag + 1, "DisableAttachMechanism") == 0)
+        settings->attach_disabled = *flag == '+';
+    if (strcmp(flag + 1, "EnableDynamicAgentLoading") == 0)
+        settings->dynamic_loading_disabled = *flag == '-';
+    if (strcmp(flag + 1, "ReduceSignalUsage") == 0)
+        settings->reduces_signals = *flag == '+';
+}
+
+/* Cuts the next word out of text with quotes and #comments, in place. Returns NULL at the end. */
+static char *next_word(char **text) {
+    char *at = *text;
+    for (at += strspn(at, " \t\r\n"); *at == '#'; at += strspn(at, " \t\r\n"))
+        at += strcspn(at, "\n");
+    if (!*at)
+        return NULL;
+    char *word = at, *end = at;
+    for (char quote = 0; *at && (quote || !strchr(" \t\r\n", *at)); at++) {
+        if (quote ? *at == quote : *at == '"' || *at == '\'')
+            quote = (char)(quote ? 0 : *at);
+        else
+            *end++ = *at;
+    }
+    *text = at + (*at != '\0');
+    *end = '\0';
+    return word;
+}
+
+static const char *named_file(const char *word) {
+    static const char *const prefixes[] = {"@", "-XX:Flags=", "-XX:VMOptionsFile="};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (text_starts_with(word, prefixes[i]))
+            return word + strlen(prefixes[i]);
+    return NULL;
+}
+
+static void scan_word(struct scan *scan, const char *word);
+
+/* NOLINTNEXTLINE(misc-no-recursion): files name files, MAX_FILES deep at most. */
+static void scan_text(struct scan *scan, char *text) {
+    for (const char *word; text && (word = next_word(&text));)
+        scan_word(scan, word);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static void scan_word(struct scan *scan, const char *word) {
+    static const char *const before_value[] = {"-cp",          "-classpath",     "--class-path",
+                                               "-p",           "--module-path",  "--upgrade-module-path",
+                                               "--add-modules", "--add-opens",   "--add-exports",
+                                               "--add-reads",  "--patch-module", "--limit-modules",
+                                               "--source",     "--enable-native-access", NULL};
+    static const char *const before_main[] = {"-m", "--module", NULL};
+    if (scan->state == EXPECT_NOTHING)
+        return;
+    const char *path = named_file(word);
+    if (path) {
+        struct buffer file = {0};
+        if (scan->files_read++ < MAX_FILES && process_read_file(scan->process, path, FILE_LIMIT, &file) == 0)
+            scan_text(scan, file.data);
+        buffer_release(&file);
+    } else if (scan->state == EXPECT_VALUE) {
+        scan->state = EXPECT_OPTION;
+    } else if (scan->state == EXPECT_MAIN || (*word != '-' && *word != '+' && !strchr(word, '='))) {
+        snprintf(scan->settings->main, sizeof scan->settings->main, "%s", word);
+        scan->state = EXPECT_NOTHING;
+    } else {
+        note_flag(scan->settings, word);
+        scan->state = is_one_of(word, before_value)  ? EXPECT_VALUE
+                      : is_one_of(word, before_main) ? EXPECT_MAIN
+                                                     : EXPECT_OPTION;
+    }
+}
+
+static void scan_variable(struct scan *scan, const struct buffer *environment, const char *prefix) {
+    scan->state = EXPECT_OPTION;
+    for (size_t at = 0; at < environment->size; at += strlen(environment->data + at) + 1) {
+        if (text_starts_with(environment->data + at, prefix)) {
+            scan_text(scan, environment->data + at + strlen(prefix));
+            break;
+        }
+    }
+    scan->state = EXPECT_OPTION;
+}
+
+static void read_arguments(const struct process *process, struct jvm_settings *settings) {
+    struct scan scan = {.process = process, .settings = settings};
+    struct buffer environment = {0}, arguments = {0};
+    file_read_at(process->proc_fd, "environ", FILE_LIMIT, &environment);
+    file_read_at(process->proc_fd, "cmdline", FILE_LIMIT, &arguments);
+    scan_variable(&scan, &environment, "JAVA_TOOL_OPTIONS=");
+    scan_variable(&scan, &environment, "JDK_JAVA_OPTIONS=");
+    for (size_t at = strlen(buffer_text(&arguments)) + 1; at < arguments.size; at += strlen(arguments.data + at) + 1)
+        scan_word(&scan, arguments.data + at);
+    scan_variable(&scan, &environment, "_JAVA_OPTIONS=");
+    buffer_release(&environment);
+    buffer_release(&arguments);
+}
+
+static char *counter(const struct buffer *file, const char *name, struct buffer *value) {
+    buffer_truncate(value, 0);
+    return perf_data_text(file, name, value) && value->size ? value->data : NULL;
+}
+
+static void read_counters(const struct process *process, struct jvm_settings *settings) {
+    char guessed[PATH_MAX];
+    snprintf(guessed, sizeof guessed, "/tmp/hsperfdata_%s/%d", user_name(process->uid), process->inner_pid);
+    const char *path = process->images.readable ? process->images.perf_data : guessed;
+    struct buffer file = {0}, value = {0};
+    if (*path)
+        process_read_file(process, path, FILE_LIMIT, &file);
+    char *text = counter(&file, "java.rt.vmArgs", &value);
+    for (const char *word; text && (word = next_word(&text));)
+        note_flag(settings, word);
+    if ((text = counter(&file, "sun.rt.jvmCapabilities", &value)))
+        settings->attach_disabled = *text == '0';
+    if ((text = counter(&file, "java.property.java.version", &value)))
+        snprintf(settings->version, sizeof settings->version, "%s", text);
+    /* The counter joins main class and arguments by spaces, so it cannot tell where a jar's path with spaces ends. */
+    if ((text = counter(&file, "sun.rt.javaCommand", &value)) &&
+        !(*settings->main && text_starts_with(text, settings->main)))
+        snprintf(settings->main, sizeof settings->main, "%.*s", (int)strcspn(text, " "), text);
+    buffer_release(&file);
+    buffer_release(&value);
+}
+
+void jvm_settings_read(const struct process *process, struct jvm_settings *settings) {
+    *settings = (struct jvm_settings){0};
+    read_arguments(process, settings);
+    read_counters(process, settings);
+}
+
+bool jvm_settings_match(const struct jvm_settings *settings, const char *name) {
+    const char *slash = strrchr(settings->main, '/'), *base = slash ? slash + 1 : settings->main;
+    const char *dot = strrchr(base, '.');
+    if (strcmp(name, settings->main) == 0 || strcmp(name, base) == 0)
+        return *name != '\0';
+    if (!dot)
+        return false;
+    bool is_file = strcmp(dot, ".jar") == 0 || strcmp(dot, ".war") == 0 || strcmp(dot, ".java") == 0;
+    return is_file ? strlen(name) == (size_t)(dot - base) && text_starts_with(base, name) : strcmp(name, dot + 1) == 0;
+}

@@ -1,0 +1,24 @@
+/* waiting.h: every wait of the launcher ends at a deadline or at Ctrl-C, so that it can always clean up. */
+#ifndef CPROF_ATTACH_WAITING_H
+#define CPROF_ATTACH_WAITING_H
+#include <poll.h>
+#include <stdbool.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+
+/* From now on SIGINT, SIGTERM, SIGHUP and SIGQUIT are interrupts. Only the fourth of them ends the process by force. */
+int interrupts_catch(struct error *error);
+/* Readable while an interrupt is pending. */
+int interrupts_fd(void);
+/* Whether one is pending; it then no longer is. */
+bool interrupts_take(void);
+
+/* Waits for events on `fd`, or just waits if that is -1. The deadline is on the monotonic clock. Returns 0, -ETIMEDOUT,
+ * or -EINTR while an interrupt is pending. */
+int wait_for(int fd, short events, int64_t deadline_ns);
+/* One pause of a loop that polls: short at first, longer as `since_ns` recedes. Returns 0, -EINTR, or -ETIMEDOUT once
+ * `patience_ns` has passed. */
+int wait_briefly(int64_t since_ns, int64_t patience_ns);
+
+#endif
