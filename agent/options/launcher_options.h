@@ -5,7 +5,8 @@
 #include <stdint.h>
 
 struct launcher_options {
-    const char *listen;
+    char listen_host[256];   /* empty for the default */
+    const char *listen_port; /* NULL for the default */
     int64_t patience_ns; /* how long the JVM may take over one step; 0 for the default */
     bool from_jar;       /* the parent is `java -jar cprof.jar` */
 };

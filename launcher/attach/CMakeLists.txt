@@ -1,4 +1,9 @@
-cprof_room(attach USES cprof_base cprof_options cprof_profile cprof_link cprof_symbols cprof_output ${ZLIB_ARCHIVE})
+# Static, so that the launcher runs in any image that has libc.
+find_library(LIBEVENT_CORE_ARCHIVE libevent_core.a REQUIRED)
+find_library(LIBEVENT_EXTRA_ARCHIVE libevent_extra.a REQUIRED)
+
+cprof_room(attach USES cprof_base cprof_options cprof_profile cprof_link cprof_symbols cprof_output ${ZLIB_ARCHIVE}
+                       ${LIBEVENT_EXTRA_ARCHIVE} ${LIBEVENT_CORE_ARCHIVE})
 
 add_executable(cprof-attach main.c)
 target_link_libraries(cprof-attach PRIVATE cprof_attach)

@@ -14,83 +14,83 @@
 #include "base/files.h"
 
 #define CHECK(name)                                                                                                    \
-    static int name(const struct process *process, __attribute__((unused)) const struct jvm_settings *settings,        \
+    static int name(const struct target *target, __attribute__((unused)) const struct jvm_settings *settings,        \
                     struct error *error)
 #define START_WITH_AGENT "-agentpath:/path/to/libcprof.so=start,file=out.pb.gz"
 
 /* Time for a shell to get from fork to exec, or for a short script to exec java. */
 static const int64_t newborn_ns = 500 * MILLISECOND_NS;
 
-bool process_is_jvm(const struct process *process) {
+bool target_is_jvm(const struct target *target) {
     /* The mappings of another user's process, or of one that is not dumpable, are hidden; its threads are not. */
-    return process->images.readable ? *process->images.libjvm || process->images.has_openj9
-                                    : process_has_thread(process, "VM Thread\n");
+    return target->images.readable ? *target->images.libjvm || target->images.has_openj9
+                                    : target_has_thread(target, "VM Thread\n");
 }
 
-static bool is_stopped(const struct process *process) {
-    return process->state == 'T' || process->state == 't';
+static bool is_stopped(const struct target *target) {
+    return target->state == 'T' || target->state == 't';
 }
 
-static bool may_become_jvm(const struct process *process) {
-    return process->images.has_java_launcher || strcmp(process->name, "java") == 0;
+static bool may_become_jvm(const struct target *target) {
+    return target->images.has_java_launcher || strcmp(target->name, "java") == 0;
 }
 
 /* Catching SIGQUIT proves little: from 17 on the JVM does so early, and drops the signal until it is up. Every JDK
  * starts its service thread after that. Only old updates of 8, with the CPU in their paths, do not name threads. */
-static bool has_started(const struct process *process) {
-    if (process_has_thread(process, "Service Thread\n"))
+static bool has_started(const struct target *target) {
+    if (target_has_thread(target, "Service Thread\n"))
         return true;
-    return strstr(process->images.libjvm, "/amd64/") && !process_has_thread(process, "VM Thread\n") &&
-           (process->catches_quit || process->age_ns > 10 * SECOND_NS);
+    return strstr(target->images.libjvm, "/amd64/") && !target_has_thread(target, "VM Thread\n") &&
+           (target->catches_quit || target->age_ns > 10 * SECOND_NS);
 }
 
 CHECK(check_user) {
-    if (geteuid() != 0 && geteuid() != process->uid)
+    if (geteuid() != 0 && geteuid() != target->uid)
         return error_set(error, EPERM, "no permission: process %d belongs to user %s; run as that user or as root",
-                         process->pid, user_name(process->uid));
-    if (geteuid() != 0 && getegid() != process->gid)
+                         target->pid, user_name(target->uid));
+    if (geteuid() != 0 && getegid() != target->gid)
         return error_set(error, EPERM,
                          "no permission: process %d runs in group %u, and HotSpot answers no other; "
                          "run in that group (see sg) or as root",
-                         process->pid, process->gid);
-    if (process->root_fd < 0)
+                         target->pid, target->gid);
+    if (target->root_fd < 0)
         return error_set(error, EPERM,
                          "no permission to see the files of process %d, which has mounts of its own; "
                          "run as root with CAP_SYS_PTRACE, or inside its container",
-                         process->pid);
+                         target->pid);
     return 0;
 }
 
 /* People often name the script that started java. Returns 0 if there is none. */
-static pid_t find_child_jvm(const struct process *process) {
+static pid_t find_child_jvm(const struct target *target) {
     char path[48];
-    snprintf(path, sizeof path, "task/%d/children", process->pid);
+    snprintf(path, sizeof path, "task/%d/children", target->pid);
     struct buffer children = {0};
-    file_read_at(process->proc_fd, path, 1 << 16, &children);
+    file_read_at(target->proc_fd, path, 1 << 16, &children);
     pid_t found = 0, pid;
     for (char *at = children.data; !found && at && (pid = (pid_t)strtol(at, &at, 10)) > 0;) {
-        struct process child;
+        struct target child;
         struct error ignored;
-        if (process_open(pid, &child, &ignored) == 0 && process_is_jvm(&child))
+        if (target_open(pid, &child, &ignored) == 0 && target_is_jvm(&child))
             found = pid;
-        process_close(&child);
+        target_close(&child);
     }
     buffer_release(&children);
     return found;
 }
 
 CHECK(check_jvm) {
-    if (process->images.has_openj9)
+    if (target->images.has_openj9)
         return error_set(error, ENOTSUP, "process %d is an OpenJ9 JVM; cprof needs HotSpot, as in OpenJDK or Temurin",
-                         process->pid);
-    if (process_is_jvm(process) || may_become_jvm(process))
+                         target->pid);
+    if (target_is_jvm(target) || may_become_jvm(target))
         return 0;
-    pid_t child = find_child_jvm(process);
+    pid_t child = find_child_jvm(target);
     if (child)
         return error_set(error, ENOEXEC, "process %d (%s) is not a JVM, but its child %d is; name that one",
-                         process->pid, process->name, child);
-    return error_set(error, ENOEXEC, "process %d (%s) is not a JVM; `cprof-attach ps` lists the JVMs", process->pid,
-                     process->name);
+                         target->pid, target->name, child);
+    return error_set(error, ENOEXEC, "process %d (%s) is not a JVM; `cprof-attach ps` lists the JVMs", target->pid,
+                     target->name);
 }
 
 static bool read_elf_header(int directory, const char *path, Elf64_Ehdr *header) {
@@ -104,29 +104,29 @@ static bool read_elf_header(int directory, const char *path, Elf64_Ehdr *header)
 
 CHECK(check_platform) {
     Elf64_Ehdr header;
-    if (read_elf_header(process->proc_fd, "exe", &header) && header.e_ident[EI_CLASS] == ELFCLASS32)
-        return error_set(error, ENOTSUP, "process %d is a 32-bit JVM; cprof needs a 64-bit one", process->pid);
-    if (process->images.has_musl)
+    if (read_elf_header(target->proc_fd, "exe", &header) && header.e_ident[EI_CLASS] == ELFCLASS32)
+        return error_set(error, ENOTSUP, "process %d is a 32-bit JVM; cprof needs a 64-bit one", target->pid);
+    if (target->images.has_musl)
         return error_set(error, ENOTSUP,
                          "JVM %d runs on musl, as in Alpine, and the agent needs glibc; use an image with glibc",
-                         process->pid);
+                         target->pid);
     return 0;
 }
 
 CHECK(check_running) {
-    if (process->state == 't')
-        return error_set(error, EAGAIN, "JVM %d is stopped by a debugger; let it continue", process->pid);
-    if (is_stopped(process))
-        return error_set(error, EAGAIN, "JVM %d is stopped; continue it with `kill -CONT %d`", process->pid,
-                         process->pid);
+    if (target->state == 't')
+        return error_set(error, EAGAIN, "JVM %d is stopped by a debugger; let it continue", target->pid);
+    if (is_stopped(target))
+        return error_set(error, EAGAIN, "JVM %d is stopped; continue it with `kill -CONT %d`", target->pid,
+                         target->pid);
     return 0;
 }
 
 CHECK(check_started) {
-    if (has_started(process))
+    if (has_started(target))
         return 0;
     return error_set(error, EAGAIN, "JVM %d is still starting; try again, or wait longer with --patience",
-                     process->pid);
+                     target->pid);
 }
 
 CHECK(check_attach_enabled) {
@@ -134,35 +134,35 @@ CHECK(check_attach_enabled) {
         return 0;
     return error_set(error, ENOTSUP,
                      "JVM %d runs with -XX:+DisableAttachMechanism; restart it without, or with " START_WITH_AGENT,
-                     process->pid);
+                     target->pid);
 }
 
 CHECK(check_dynamic_loading) {
-    return settings->dynamic_loading_disabled ? hotspot_refuses_agents(process, error) : 0;
+    return settings->dynamic_loading_disabled ? hotspot_refuses_agents(target, error) : 0;
 }
 
 CHECK(check_tmp) {
-    int tmp = process_open_tmp(process, error);
+    int tmp = target_open_tmp(target, error);
     if (tmp < 0)
         return tmp;
-    int result = process_become(process, error);
+    int result = target_become(target, error);
     if (result == 0 && faccessat(tmp, ".", W_OK | X_OK, AT_EACCESS) < 0)
         result = error_set(error, EROFS,
                            "/tmp of JVM %d is %s, so HotSpot can make no attach socket; give it a writable /tmp "
                            "(--tmpfs /tmp, or an emptyDir), or start it with " START_WITH_AGENT,
-                           process->pid, errno == EROFS ? "read-only" : "not writable for its user");
-    process_return();
+                           target->pid, errno == EROFS ? "read-only" : "not writable for its user");
+    target_return();
     close(tmp);
     return result;
 }
 
 CHECK(check_socket) {
-    if (process->catches_quit || hotspot_has_socket(process))
+    if (target->catches_quit || hotspot_has_socket(target))
         return 0;
     return error_set(error, ENOTSUP,
                      "JVM %d has no attach socket /tmp/.java_pid%d (deleted?), and %s, so asking for a new one would "
                      "kill it; restart it, and keep cleaners of /tmp away from that file",
-                     process->pid, process->inner_pid,
+                     target->pid, target->inner_pid,
                      settings->reduces_signals ? "runs with -Xrs" : "does not catch SIGQUIT (-Xrs, or a library)");
 }
 
@@ -178,36 +178,36 @@ const struct check attach_checks[] = {
     {"it has an attach socket, or can be asked for one", check_socket, false},
     {0}};
 
-static bool is_starting(const struct process *process) {
+static bool is_starting(const struct target *target) {
     struct error ignored;
-    if (is_stopped(process) || process->images.has_openj9 || check_platform(process, NULL, &ignored) < 0)
+    if (is_stopped(target) || target->images.has_openj9 || check_platform(target, NULL, &ignored) < 0)
         return false;
-    if (process->age_ns < newborn_ns && !process_is_jvm(process))
+    if (target->age_ns < newborn_ns && !target_is_jvm(target))
         return true;
-    return check_user(process, NULL, &ignored) == 0 && (process_is_jvm(process) || may_become_jvm(process)) &&
-           !has_started(process);
+    return check_user(target, NULL, &ignored) == 0 && (target_is_jvm(target) || may_become_jvm(target)) &&
+           !has_started(target);
 }
 
-int checks_await_start(struct process *process, int64_t patience_ns, struct error *error) {
+int checks_await_start(struct target *target, int64_t patience_ns, struct error *error) {
     bool waited = false;
-    for (int64_t since_ns = clock_monotonic_ns(); is_starting(process); waited = true) {
+    for (int64_t since_ns = clock_monotonic_ns(); is_starting(target); waited = true) {
         int result = wait_briefly(since_ns, patience_ns);
         if (result == -EINTR)
             return error_set(error, EINTR, "interrupted");
         if (result < 0)
             break;
-        if (process_refresh(process, error) < 0)
+        if (target_refresh(target, error) < 0)
             return -ESRCH;
     }
     /* It may have come up between the last reading and the look at its threads. */
-    return waited || !process->catches_quit ? process_refresh(process, error) : 0;
+    return waited || !target->catches_quit ? target_refresh(target, error) : 0;
 }
 
-int checks_run(struct process *process, int64_t patience_ns, struct error *error) {
-    int result = checks_await_start(process, patience_ns, error);
+int checks_run(struct target *target, int64_t patience_ns, struct error *error) {
+    int result = checks_await_start(target, patience_ns, error);
     struct jvm_settings settings;
-    jvm_settings_read(process, &settings);
+    jvm_settings_read(target, &settings);
     for (const struct check *check = attach_checks; result == 0 && check->run; check++)
-        result = check->run(process, &settings, error);
+        result = check->run(target, &settings, error);
     return result;
 }

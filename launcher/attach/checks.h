@@ -6,17 +6,17 @@
 struct check {
     const char *passed; /* what is true if it passes */
     /* Returns 0, or a negative errno value with the cause and the cure. */
-    int (*run)(const struct process *process, const struct jvm_settings *settings, struct error *error);
+    int (*run)(const struct target *target, const struct jvm_settings *settings, struct error *error);
     bool is_premise; /* if it fails, later ones mean nothing */
 };
 
 /* In order; the last has no `run`. */
 extern const struct check attach_checks[];
 
-bool process_is_jvm(const struct process *process);
+bool target_is_jvm(const struct target *target);
 /* Waits, up to patience_ns, for a JVM that is still starting. Returns 0 also if the wait was in vain: a check tells. */
-int checks_await_start(struct process *process, int64_t patience_ns, struct error *error);
+int checks_await_start(struct target *target, int64_t patience_ns, struct error *error);
 /* Waits like that, then returns the first failure. */
-int checks_run(struct process *process, int64_t patience_ns, struct error *error);
+int checks_run(struct target *target, int64_t patience_ns, struct error *error);
 
 #endif

@@ -70,9 +70,9 @@ static int handle_message(struct run *run, const struct agent_message *message, 
 }
 
 static int receive_profiles(struct run *run, struct error *error) {
-    for (int result = 0; result == 0; show_progress(run)) {
+    for (;; show_progress(run)) {
         struct agent_message message;
-        result = connection_await(&run->connection, clock_monotonic_ns() + SECOND_NS, &message, error);
+        int result = connection_await(&run->connection, clock_monotonic_ns() + SECOND_NS, &message, error);
         hide_progress(run);
         if (result == 0 && message.type == LINK_DONE) {
             if (*message.text.text)
@@ -86,7 +86,6 @@ static int receive_profiles(struct run *run, struct error *error) {
         if (result < 0)
             return result;
     }
-    return 0;
 }
 
 static void tell_paths(const struct buffer *paths) {
@@ -143,17 +142,17 @@ static int receive_and_write(struct run *run, struct error *error) {
     return write_profiles(run, error);
 }
 
-int action_collect(struct command *command, struct process *process, struct error *error) {
+int action_collect(struct command *command, struct target *target, struct error *error) {
     struct run run = {
         .options = &command->options,
-        .names = {.pid = process->pid, .time_ns = clock_read_ns(CLOCK_REALTIME), .directory_fd = AT_FDCWD},
+        .names = {.pid = target->pid, .time_ns = clock_read_ns(CLOCK_REALTIME), .directory_fd = AT_FDCWD},
         .shows_progress = isatty(STDERR_FILENO)};
     int result = output_check(run.options, &run.names, error);
     if (result < 0)
         return result;
-    result = connection_open(&run.connection, process, run.options, error);
+    result = connection_open(&run.connection, target, run.options, error);
     run.collection.limit_bytes = run.connection.decoder.limit_bytes;
-    if (result == 0 && symbolizer_create(process->pid, &run.collection.symbolizer) < 0)
+    if (result == 0 && symbolizer_create(target->pid, &run.collection.symbolizer) < 0)
         result = error_set(error, ENOMEM, "out of memory");
     if (result == 0)
         result = receive_and_write(&run, error);
@@ -164,6 +163,6 @@ int action_collect(struct command *command, struct process *process, struct erro
 }
 
 /* The agent decides whether it sends the profile or writes its own file. */
-int action_dump(struct command *command, struct process *process, struct error *error) {
-    return action_collect(command, process, error);
+int action_dump(struct command *command, struct target *target, struct error *error) {
+    return action_collect(command, target, error);
 }

@@ -16,6 +16,8 @@ static const struct action actions[] = {
     {"status", "status", action_ask, "tell whether a profile is running"},
     {"list", "list", action_ask, "list the events that this JVM offers"},
     {"perfmap", "perfmap", action_perfmap, "write /tmp/perf-PID.map, for Linux perf"},
+    {"top", "collect", action_top, "show the hottest methods, live"},
+    {"serve", "collect", action_serve, "serve Go's /debug/pprof/ endpoints for this JVM (see --listen)"},
     {"doctor", NULL, action_doctor, "tell what stands in the way of profiling, and the cure"},
     {"ps", NULL, action_ps, "list the JVMs on this host; takes no TARGET"},
 };
@@ -47,7 +49,7 @@ static int read_operands(struct command *command, char **operand, char **end, st
     if (command->action->run != action_ps) {
         if (operand == end)
             return error_set(error, EINVAL, "name a JVM: a pid, a main class, a jar, or jps (see --help)");
-        command->target = *operand++;
+        command->target_name = *operand++;
     }
     /* perf-map-agent took its options after the pid. */
     for (; operand < end && command->action->run == action_perfmap; operand++)
@@ -57,10 +59,10 @@ static int read_operands(struct command *command, char **operand, char **end, st
         return 0;
     return named ? error_set(error, EINVAL, "unexpected argument '%.200s' (see --help)", *operand)
                  : error_set(error, EINVAL, "unknown action '%.200s', or more than one target (see --help)",
-                             command->target);
+                             command->target_name);
 }
 
-static int complete_request(struct command *command, struct error *error) {
+static int check_combination(struct command *command, struct error *error) {
     struct options *options = &command->options;
     if (options->sampling.loop_ns && command->action->run == action_collect)
         command->action = find_action("start");
@@ -71,6 +73,17 @@ static int complete_request(struct command *command, struct error *error) {
     if (command->action->run == action_start && options->output.file && strcmp(options->output.file, "-") == 0)
         return error_set(error, EINVAL, "%s returns at once and cannot write to standard output; use dump or stop",
                          command->action->name);
+    bool is_live_view = command->action->run == action_top || command->action->run == action_serve;
+    if (is_live_view && (options->output.file || options->output.format_count))
+        return error_set(error, EINVAL, "%s writes no file, so -f and -o do not go with it", command->action->name);
+    if (options->launcher.listen_port && command->action->run != action_serve)
+        return error_set(error, EINVAL, "--listen goes only with serve");
+    return 0;
+}
+
+static int complete_request(struct command *command, struct error *error) {
+    struct options *options = &command->options;
+    command->awaits_name = options->launcher.patience_ns != 0;
     if (!options->launcher.patience_ns)
         options->launcher.patience_ns = 10 * SECOND_NS;
     char owner[128];
@@ -90,5 +103,7 @@ int command_parse(struct command *command, int argc, char **argv, struct error *
     if (result < 0 || command->options.help || command->options.version)
         return result;
     result = read_operands(command, argv + first_operand, argv + argc, error);
-    return result < 0 ? result : complete_request(command, error);
+    if (result < 0 || (result = check_combination(command, error)) < 0)
+        return result;
+    return complete_request(command, error);
 }

@@ -14,67 +14,69 @@
 
 enum { BACKLOG = 8, GREETING_BYTES = 256, MESSAGE_SLACK_BYTES = 1 << 20 };
 
+/* A perf map of a large code cache, or the first start in a JVM with very many classes, takes more patience. */
+enum { WORK_FACTOR = 6 };
 /* A dump may be of a profile that was started with any memlimit. */
 static const size_t largest_memory_limit = (size_t)4 << 30;
 
 /* The socket is the JVM's user's alone. The agent sees that user as its peer too, which matters in a user namespace,
  * where the host's root is nobody. */
-static int listen_in(const struct process *process, int tmp, const char *name, struct error *error) {
-    int result = process_become(process, error);
+static int listen_in(const struct target *target, int tmp, const char *name, struct error *error) {
+    int result = target_become(target, error);
     if (result < 0)
         return result;
     struct sockaddr_un address = socket_address_at(tmp, name);
     mode_t mask = umask(0177);
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (fd < 0 || bind(fd, (const struct sockaddr *)&address, sizeof address) < 0 || listen(fd, BACKLOG) < 0)
-        result = error_from_errno(error, "cannot make a socket in /tmp of JVM %d", process->pid);
+        result = error_from_errno(error, "cannot make a socket in /tmp of JVM %d", target->pid);
     umask(mask);
-    process_return();
+    target_return();
     if (result < 0 && fd >= 0)
         close(fd);
     return result < 0 ? result : fd;
 }
 
 static int load_agent(const struct connection *connection, const char *options, struct error *error) {
-    const struct process *process = connection->process;
-    const struct process_images *images = &process->images;
+    const struct target *target = connection->target;
+    const struct target_images *images = &target->images;
     int result = -ELIBACC;
     /* Whatever lies at the path of a deleted copy is another file; the loader still knows the copy by its soname. */
     if (*images->agent)
-        result = hotspot_load_agent(process, images->agent_deleted ? AGENT_NAME : images->agent, options,
+        result = hotspot_load_agent(target, images->agent_deleted ? AGENT_NAME : images->agent, options,
                                     connection->patience_ns, error);
     if (result != -ELIBACC)
         return result;
     char agent[PATH_MAX], staged[PATH_MAX];
     if ((result = staging_find_agent(agent, error)) < 0)
         return result;
-    if (staging_is_needless(process, agent) &&
-        (result = hotspot_load_agent(process, agent, options, connection->patience_ns, error)) != -ELIBACC)
+    if (staging_is_needless(target, agent) &&
+        (result = hotspot_load_agent(target, agent, options, connection->patience_ns, error)) != -ELIBACC)
         return result;
-    result = staging_copy(process, agent, staged, error);
-    return result < 0 ? result : hotspot_load_agent(process, staged, options, connection->patience_ns, error);
+    result = staging_copy(target, agent, staged, error);
+    return result < 0 ? result : hotspot_load_agent(target, staged, options, connection->patience_ns, error);
 }
 
 /* The agent has connected by the time that the JVM answers. */
 static int accept_agent(struct connection *connection, int listener, struct error *error) {
     for (int fd; (fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK)) >= 0; close(fd)) {
-        if (socket_peer(fd).pid == connection->process->pid) {
+        if (socket_peer(fd).pid == connection->target->pid) {
             connection->link.fd = fd;
             return 0;
         }
     }
     return error_set(error, EPROTO, "the agent in JVM %d did not connect; it may be of another release of cprof",
-                     connection->process->pid);
+                     connection->target->pid);
 }
 
 static int reach_agent(struct connection *connection, struct error *error) {
-    int tmp = process_open_tmp(connection->process, error);
+    int tmp = target_open_tmp(connection->target, error);
     if (tmp < 0)
         return tmp;
     char name[32], options[48];
     random_name(".cprof-link-", name, sizeof name);
     snprintf(options, sizeof options, "link=/tmp/%s", name);
-    int listener = listen_in(connection->process, tmp, name, error), result = listener;
+    int listener = listen_in(connection->target, tmp, name, error), result = listener;
     if (listener >= 0) {
         result = load_agent(connection, options, error);
         if (result == 0)
@@ -87,7 +89,7 @@ static int reach_agent(struct connection *connection, struct error *error) {
 }
 
 static int explain_link_failure(const struct connection *connection, int result, struct error *error) {
-    pid_t pid = connection->process->pid;
+    pid_t pid = connection->target->pid;
     if (result == -EPIPE)
         return error_set(error, EPIPE, "JVM %d has ended", pid);
     return error_set(error, EPROTO, "cannot read from the agent in JVM %d: %s", pid, strerror(-result));
@@ -112,18 +114,18 @@ static int await_greeting(struct connection *connection, struct error *error) {
     return error_set(error, EPROTO,
                      "JVM %d already holds the agent of another release (%.*s), which cprof " CPROF_VERSION
                      " cannot talk to; use that release, or restart the JVM",
-                     connection->process->pid, (int)hello.size, hello.payload);
+                     connection->target->pid, (int)hello.size, hello.payload);
 }
 
-int connection_open(struct connection *connection, struct process *process, const struct options *options,
+int connection_open(struct connection *connection, struct target *target, const struct options *options,
                     struct error *error) {
     bool is_own_profile = options->sampling.action == ACTION_COLLECT;
     size_t limit_bytes = is_own_profile ? (size_t)options->sampling.memory_limit_bytes : largest_memory_limit;
-    *connection = (struct connection){.process = process,
+    *connection = (struct connection){.target = target,
                                       .link = {.fd = -1, .limit_bytes = GREETING_BYTES},
                                       .decoder = {.limit_bytes = limit_bytes},
                                       .patience_ns = options->launcher.patience_ns};
-    int result = checks_run(process, connection->patience_ns, error);
+    int result = checks_run(target, connection->patience_ns, error);
     if (result < 0 || (result = reach_agent(connection, error)) < 0 || (result = await_greeting(connection, error)) < 0)
         return result;
     connection->link.limit_bytes = 2 * limit_bytes + MESSAGE_SLACK_BYTES;
@@ -189,8 +191,20 @@ int connection_await(struct connection *connection, int64_t deadline_ns, struct 
             return result;
         /* A child that the JVM forked may keep the socket open after it. */
         if (result < 0)
-            return process_is_alive(connection->process) ? -EAGAIN : explain_link_failure(connection, -EPIPE, error);
+            return target_is_alive(connection->target) ? -EAGAIN : explain_link_failure(connection, -EPIPE, error);
     }
+    return result;
+}
+
+int connection_await_type(struct connection *connection, enum link_type type, struct error *error) {
+    struct agent_message message = {0};
+    int result = 0;
+    while (result == 0 && message.type != type)
+        result = connection_await(connection, connection->heard_ns + WORK_FACTOR * connection->patience_ns, &message, error);
+    if (result == -EINTR)
+        return error_set(error, EINTR, "interrupted");
+    if (result == -EAGAIN)
+        return error_set(error, ETIMEDOUT, "the agent in JVM %d does not answer", connection->target->pid);
     return result;
 }
 

@@ -1,13 +1,13 @@
 /* connection.h: one request to the agent in a JVM, from loading it to its last message. */
 #ifndef CPROF_ATTACH_CONNECTION_H
 #define CPROF_ATTACH_CONNECTION_H
-#include "attach/process.h"
+#include "attach/target.h"
 #include "link/delta.h"
 #include "link/link.h"
 #include "options/options.h"
 
 struct connection {
-    const struct process *process;
+    const struct target *target;
     struct link link;
     struct delta_decoder decoder;
     int64_t patience_ns;
@@ -22,7 +22,7 @@ struct agent_message {
 };
 
 /* Checks the process, loads the agent and sends options->for_agent. Whatever it returns, close the connection. */
-int connection_open(struct connection *connection, struct process *process, const struct options *options,
+int connection_open(struct connection *connection, struct target *target, const struct options *options,
                     struct error *error);
 void connection_close(struct connection *connection);
 
@@ -34,6 +34,8 @@ int connection_receive(struct connection *connection, struct agent_message *mess
 /* The same, but waits until the deadline, and returns -EAGAIN then, or -EINTR while an interrupt is pending. */
 int connection_await(struct connection *connection, int64_t deadline_ns, struct agent_message *message,
                      struct error *error);
+/* Reads on until a message of that type. Returns 0, or a negative errno value with its text. */
+int connection_await_type(struct connection *connection, enum link_type type, struct error *error);
 /* Asks a collect to stop and waits a moment for that, so that the next one finds the agent free. */
 void connection_stop(struct connection *connection);
 

@@ -14,6 +14,7 @@
 #include "attach/staging.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "symbols/symbolizer.h"
 
 enum { PERFMON_CAPABILITY = 38, UNKNOWN_SETTING = -100 };
 
@@ -36,9 +37,9 @@ static int kernel_setting(const char *path) {
     return value;
 }
 
-static void report_perf_events(const struct process *process) {
+static void report_perf_events(const struct target *target) {
     int level = kernel_setting("/proc/sys/kernel/perf_event_paranoid");
-    bool exempt = process->capabilities >> CAP_SYS_ADMIN & 1 || process->capabilities >> PERFMON_CAPABILITY & 1;
+    bool exempt = target->capabilities >> CAP_SYS_ADMIN & 1 || target->capabilities >> PERFMON_CAPABILITY & 1;
     if (level == UNKNOWN_SETTING)
         report("note", "there is no kernel.perf_event_paranoid, so no perf_events: timers sample, without kernel frames");
     else if (level <= 1 || exempt)
@@ -48,7 +49,7 @@ static void report_perf_events(const struct process *process) {
                "kernel.perf_event_paranoid is %d, so timers sample, without kernel frames; for perf_events run "
                "`sysctl kernel.perf_event_paranoid=1`",
                level);
-    if (process->has_seccomp_filter)
+    if (target->has_seccomp_filter)
         report("note", "it runs under a seccomp filter; if that denies perf_event_open, timers sample; in Docker "
                        "--cap-add PERFMON allows it");
 }
@@ -62,16 +63,32 @@ static void report_kernel_symbols(void) {
         report("ok", "kernel.kptr_restrict is %d", level);
 }
 
-static int report_agent(const struct process *process, struct error *error) {
+static void report_jvm_symbols(const struct target *target) {
+    const struct symbolizer_mapping libjvm = {
+        .path = target->images.libjvm, .start = target->images.libjvm_start, .limit = target->images.libjvm_limit};
+    struct symbolizer *symbolizer;
+    if (!*libjvm.path || symbolizer_create(target->pid, &symbolizer) < 0)
+        return;
+    enum symbols_found found = symbolizer_load(symbolizer, &libjvm);
+    if (found == SYMBOLS_ALL)
+        report("ok", "%s has symbols", libjvm.path);
+    else if (found == SYMBOLS_EXPORTED)
+        report("note", "%s is stripped, so frames of the GC and the compilers get no names; install the JDK's debug symbols (on Debian, openjdk-N-dbg)", libjvm.path);
+    else
+        report("note", "%s was replaced or deleted, so frames of the GC and the compilers get no names; run as root, or restart the JVM", libjvm.path);
+    symbolizer_destroy(symbolizer);
+}
+
+static int report_agent(const struct target *target, struct error *error) {
     char agent[PATH_MAX], place[PATH_MAX];
-    if (*process->images.agent) {
-        report("ok", "the agent is loaded, from %s", process->images.agent);
+    if (*target->images.agent) {
+        report("ok", "the agent is loaded, from %s", target->images.agent);
         return 0;
     }
     int result = staging_find_agent(agent, error);
-    if (result == 0 && staging_is_needless(process, agent)) {
+    if (result == 0 && staging_is_needless(target, agent)) {
         report("ok", "it can load %s", agent);
-    } else if (result == 0 && (result = staging_find_directory(process, place, error)) >= 0) {
+    } else if (result == 0 && (result = staging_find_directory(target, place, error)) >= 0) {
         close(result);
         report("ok", "the agent can be copied to its %s", place);
     }
@@ -81,38 +98,39 @@ static int report_agent(const struct process *process, struct error *error) {
 }
 
 /* Asking a loaded agent through a socket that is there loads nothing and needs no signal. */
-static void report_profile(struct command *command, struct process *process) {
+static void report_profile(struct command *command, struct target *target) {
     struct error error;
-    if (!*process->images.agent || !hotspot_has_socket(process))
+    if (!*target->images.agent || !hotspot_has_socket(target))
         return;
     printf("%-8s", "note");
-    if (options_set(&command->options, "status", NULL, &error) < 0 || action_ask(command, process, &error) < 0)
+    if (options_set(&command->options, "status", NULL, &error) < 0 || action_ask(command, target, &error) < 0)
         report("", "%s", error.text);
 }
 
-int action_doctor(struct command *command, struct process *process, struct error *error) {
-    int result = checks_await_start(process, command->options.launcher.patience_ns, error);
+int action_doctor(struct command *command, struct target *target, struct error *error) {
+    int result = checks_await_start(target, command->options.launcher.patience_ns, error);
     if (result < 0)
         return result;
     struct jvm_settings settings;
-    jvm_settings_read(process, &settings);
-    report("Process", "%d, user %s, %s%s%s", process->pid, user_name(process->uid),
-           *settings.main ? settings.main : process->name, *settings.version ? ", Java " : "", settings.version);
+    jvm_settings_read(target, &settings);
+    report("Process", "%d, user %s, %s%s%s", target->pid, user_name(target->uid),
+           *settings.main ? settings.main : target->name, *settings.version ? ", Java " : "", settings.version);
     struct error problem;
     const struct check *check;
     for (check = attach_checks; check->run; check++) {
-        int outcome = check->run(process, &settings, &problem);
+        int outcome = check->run(target, &settings, &problem);
         report(outcome < 0 ? "PROBLEM" : "ok", "%s", outcome < 0 ? problem.text : check->passed);
         if (outcome < 0 && result == 0)
             result = error_set(error, -outcome, "%s", problem.text);
         if (outcome < 0 && check->is_premise)
             break;
     }
-    if (!check->run && report_agent(process, &problem) < 0 && result == 0)
+    if (!check->run && report_agent(target, &problem) < 0 && result == 0)
         result = error_set(error, EACCES, "%s", problem.text);
     if (result == 0)
-        report_profile(command, process);
-    report_perf_events(process);
+        report_profile(command, target);
+    report_perf_events(target);
     report_kernel_symbols();
+    report_jvm_symbols(target);
     return result;
 }

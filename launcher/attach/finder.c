@@ -8,12 +8,13 @@
 
 #include "attach/checks.h"
 #include "attach/command.h"
+#include "attach/waiting.h"
 #include "base/text.h"
 
 struct search {
     DIR *proc;
     pid_t ignored;
-    struct process process;
+    struct target target;
     struct jvm_settings settings;
 };
 
@@ -32,13 +33,13 @@ static bool search_next(struct search *search) {
     for (const struct dirent *entry; (entry = readdir(search->proc));) {
         pid_t pid = is_number(entry->d_name) ? (pid_t)strtol(entry->d_name, NULL, 10) : 0;
         struct error ignored;
-        if (!pid || pid == search->ignored || process_open(pid, &search->process, &ignored) < 0)
+        if (!pid || pid == search->ignored || target_open(pid, &search->target, &ignored) < 0)
             continue;
         /* Between fork and exec, a JVM's child looks like it, but has a single thread. */
-        bool found = process_is_jvm(&search->process) && search->process.thread_count > 1;
+        bool found = target_is_jvm(&search->target) && search->target.thread_count > 1;
         if (found)
-            jvm_settings_read(&search->process, &search->settings);
-        process_close(&search->process);
+            jvm_settings_read(&search->target, &search->settings);
+        target_close(&search->target);
         if (found)
             return true;
     }
@@ -47,11 +48,11 @@ static bool search_next(struct search *search) {
 }
 
 static const char *main_name(const struct search *search) {
-    return *search->settings.main ? search->settings.main : search->process.name;
+    return *search->settings.main ? search->settings.main : search->target.name;
 }
 
-int action_ps(struct command *command, struct process *process, struct error *error) {
-    (void)process;
+int action_ps(struct command *command, struct target *target, struct error *error) {
+    (void)target;
     struct search search;
     int result = search_begin(&search, command, error);
     if (result < 0)
@@ -59,7 +60,7 @@ int action_ps(struct command *command, struct process *process, struct error *er
     printf("%7s  %-12s %-11s %-9s %-6s %s\n", "PID", "USER", "JAVA", "INNER-PID", "AGENT", "MAIN");
     struct buffer line = {0}, printable = {0};
     while (search_next(&search)) {
-        const struct process *jvm = &search.process;
+        const struct target *jvm = &search.target;
         char inner[16] = "-";
         if (jvm->inner_pid != jvm->pid)
             snprintf(inner, sizeof inner, "%d", jvm->inner_pid);
@@ -77,7 +78,7 @@ int action_ps(struct command *command, struct process *process, struct error *er
 }
 
 bool command_names_pid(const struct command *command) {
-    return is_number(command->target);
+    return is_number(command->target_name);
 }
 
 static int find_by_name(const struct command *command, pid_t *pid, struct error *error) {
@@ -85,37 +86,41 @@ static int find_by_name(const struct command *command, pid_t *pid, struct error 
     int result = search_begin(&search, command, error), count = 0;
     if (result < 0)
         return result;
-    bool any = strcmp(command->target, "jps") == 0;
+    bool any = strcmp(command->target_name, "jps") == 0;
     struct buffer matches = {0};
     while (search_next(&search)) {
-        if (any || jvm_settings_match(&search.settings, command->target)) {
-            *pid = search.process.pid;
+        if (any || jvm_settings_match(&search.settings, command->target_name)) {
+            *pid = search.target.pid;
             buffer_printf(&matches, "%s%d (%s)", count++ ? ", " : "", *pid, main_name(&search));
         }
     }
     if (count > 1)
-        result = error_set(error, ENOTUNIQ, "'%.200s' matches %d JVMs; name one by its pid: %s", command->target, count,
+        result = error_set(error, ENOTUNIQ, "'%.200s' matches %d JVMs; name one by its pid: %s", command->target_name, count,
                            buffer_text(&matches));
     else if (count == 0 && any)
         result = error_set(error, ESRCH, "no JVM is running");
     else if (count == 0)
         result = error_set(error, ESRCH, "no JVM has the main class or jar '%.200s'; `cprof-attach ps` lists the JVMs",
-                           command->target);
+                           command->target_name);
     buffer_release(&matches);
     return result;
 }
 
-int command_find_target(const struct command *command, struct process *process, struct error *error) {
+int command_find_target(const struct command *command, struct target *target, struct error *error) {
     pid_t pid = 0;
     if (command_names_pid(command)) {
-        long number = strtol(command->target, NULL, 10);
+        long number = strtol(command->target_name, NULL, 10);
         if (number > INT_MAX)
-            return error_set(error, ESRCH, "there is no process %.200s", command->target);
+            return error_set(error, ESRCH, "there is no process %.200s", command->target_name);
         pid = (pid_t)number;
     } else {
-        int result = find_by_name(command, &pid, error);
+        int result;
+        int64_t since_ns = clock_monotonic_ns(), patience_ns = command->awaits_name ? command->options.launcher.patience_ns : 0;
+        do
+            result = find_by_name(command, &pid, error);
+        while (result == -ESRCH && wait_briefly(since_ns, patience_ns) == 0);
         if (result < 0)
             return result;
     }
-    return process_open(pid, process, error);
+    return target_open(pid, target, error);
 }

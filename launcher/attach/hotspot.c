@@ -18,7 +18,7 @@
 enum { MAX_ARGUMENT_BYTES = 1024, MAX_REPLY_BYTES = 4096 };
 
 struct attempt {
-    const struct process *process;
+    const struct target *target;
     int tmp_fd;
     char socket_name[32], trigger_name[32];
     int64_t since_ns, patience_ns;
@@ -38,24 +38,24 @@ struct ucred socket_peer(int fd) {
     return peer;
 }
 
-bool hotspot_has_socket(const struct process *process) {
+bool hotspot_has_socket(const struct target *target) {
     struct error ignored;
-    int tmp = process_open_tmp(process, &ignored);
+    int tmp = target_open_tmp(target, &ignored);
     if (tmp < 0)
         return false;
     char name[32];
-    snprintf(name, sizeof name, ".java_pid%d", process->inner_pid);
+    snprintf(name, sizeof name, ".java_pid%d", target->inner_pid);
     struct stat status;
     bool found = fstatat(tmp, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISSOCK(status.st_mode);
     close(tmp);
     return found;
 }
 
-int hotspot_refuses_agents(const struct process *process, struct error *error) {
+int hotspot_refuses_agents(const struct target *target, struct error *error) {
     return error_set(error, ENOTSUP,
                      "JVM %d runs with -XX:-EnableDynamicAgentLoading; restart it with -XX:+EnableDynamicAgentLoading, "
                      "or with -agentpath:/path/to/libcprof.so=start,file=out.pb.gz",
-                     process->pid);
+                     target->pid);
 }
 
 static int explain_silence(const struct attempt *attempt, int result) {
@@ -64,7 +64,7 @@ static int explain_silence(const struct attempt *attempt, int result) {
     return error_set(attempt->error, ETIMEDOUT,
                      "JVM %d does not answer: it is frozen, in a long pause, or busy with another tool's request; "
                      "try again, or wait longer with --patience",
-                     attempt->process->pid);
+                     attempt->target->pid);
 }
 
 /* Returns a connected socket, -ENOENT, -ECONNREFUSED for a dead socket or any other file, or another errno value. The
@@ -76,7 +76,7 @@ static int try_connect(const struct attempt *attempt) {
     struct stat status;
     struct sockaddr_un address = socket_address_at(file, NULL);
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), result = fd;
-    if (fstat(file, &status) < 0 || !S_ISSOCK(status.st_mode) || status.st_uid != attempt->process->uid)
+    if (fstat(file, &status) < 0 || !S_ISSOCK(status.st_mode) || status.st_uid != attempt->target->uid)
         result = -ECONNREFUSED;
     else if (fd < 0 || connect(fd, (const struct sockaddr *)&address, sizeof address) < 0)
         result = -errno;
@@ -89,20 +89,20 @@ static int try_connect(const struct attempt *attempt) {
 static int name_obstacle(const struct attempt *attempt, const char *name) {
     return error_set(attempt->error, EEXIST,
                      "a leftover /tmp/%s that is not JVM %d's own is in the way; have its owner or root remove it", name,
-                     attempt->process->pid);
+                     attempt->target->pid);
 }
 
 static int open_trigger(const struct attempt *attempt) {
     struct stat status;
     if (fstatat(attempt->tmp_fd, attempt->trigger_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-        (!S_ISREG(status.st_mode) || status.st_uid != attempt->process->uid) &&
+        (!S_ISREG(status.st_mode) || status.st_uid != attempt->target->uid) &&
         unlinkat(attempt->tmp_fd, attempt->trigger_name, 0) < 0)
         return name_obstacle(attempt, attempt->trigger_name);
     int fd = openat(attempt->tmp_fd, attempt->trigger_name,
                     O_RDONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0600);
     return fd >= 0 ? fd
                    : error_from_errno(attempt->error, "cannot create /tmp/%s for JVM %d", attempt->trigger_name,
-                                      attempt->process->pid);
+                                      attempt->target->pid);
 }
 
 /* A SIGQUIT that finds the listener running, or no trigger file, prints a thread dump. So launchers take turns, by a
@@ -122,43 +122,43 @@ static int lock_trigger(const struct attempt *attempt) {
 
 /* The JVM looks in its working directory first, and looks no further if it finds a file of another user's there. */
 static int check_working_directory(const struct attempt *attempt) {
-    int fd = process_open_path(attempt->process, attempt->trigger_name, O_PATH);
+    int fd = target_open_path(attempt->target, attempt->trigger_name, O_PATH);
     if (fd < 0)
         return 0;
     struct stat status;
-    bool foreign = fstat(fd, &status) == 0 && status.st_uid != attempt->process->uid;
+    bool foreign = fstat(fd, &status) == 0 && status.st_uid != attempt->target->uid;
     close(fd);
     if (!foreign)
         return 0;
     return error_set(attempt->error, EEXIST, "a leftover /proc/%d/cwd/%s of another user's is in the way; remove it",
-                     attempt->process->pid, attempt->trigger_name);
+                     attempt->target->pid, attempt->trigger_name);
 }
 
 static int signal_and_connect(const struct attempt *attempt) {
-    const struct process *process = attempt->process;
-    bool had_listener = process_has_thread(process, "Attach Listener\n");
-    if (!process->catches_quit)
+    const struct target *target = attempt->target;
+    bool had_listener = target_has_thread(target, "Attach Listener\n");
+    if (!target->catches_quit)
         return error_set(attempt->error, ENOTSUP,
                          "the attach socket /tmp/%s of JVM %d is dead, and it does not catch SIGQUIT (-Xrs?), so asking "
                          "for a new one would kill it; restart it",
-                         attempt->socket_name, process->pid);
-    if (!process_is_alive(process) || kill(process->pid, SIGQUIT) < 0)
-        return error_set(attempt->error, ESRCH, "cannot signal JVM %d: it has ended, or is out of reach", process->pid);
+                         attempt->socket_name, target->pid);
+    if (!target_is_alive(target) || kill(target->pid, SIGQUIT) < 0)
+        return error_set(attempt->error, ESRCH, "cannot signal JVM %d: it has ended, or is out of reach", target->pid);
     int fd, waited = 0;
     while ((fd = try_connect(attempt)) < 0 && (waited = wait_briefly(attempt->since_ns, attempt->patience_ns)) == 0)
-        if (!process_is_alive(process))
-            return error_set(attempt->error, ESRCH, "JVM %d has ended", process->pid);
+        if (!target_is_alive(target))
+            return error_set(attempt->error, ESRCH, "JVM %d has ended", target->pid);
     if (fd >= 0 || waited == -EINTR)
         return fd >= 0 ? fd : explain_silence(attempt, waited);
     if (had_listener)
         return error_set(attempt->error, ETIMEDOUT,
                          "the attach socket /tmp/%s of JVM %d was deleted, and it made no new one; restart it, and keep "
                          "cleaners of /tmp away from that file",
-                         attempt->socket_name, process->pid);
+                         attempt->socket_name, target->pid);
     return error_set(attempt->error, ETIMEDOUT,
                      "JVM %d made no attach socket: it is frozen or in a long pause, its /tmp is full, or attaching is "
                      "disabled; try again, or wait longer with --patience",
-                     process->pid);
+                     target->pid);
 }
 
 static int start_listener(const struct attempt *attempt) {
@@ -188,14 +188,14 @@ static int connect_to_jvm(const struct attempt *attempt) {
         fd = start_listener(attempt);
     else if (fd < 0)
         return error_set(attempt->error, -fd, "cannot connect to /tmp/%s of JVM %d: %s", attempt->socket_name,
-                         attempt->process->pid, strerror(-fd));
-    if (fd < 0 || socket_peer(fd).pid == attempt->process->pid)
+                         attempt->target->pid, strerror(-fd));
+    if (fd < 0 || socket_peer(fd).pid == attempt->target->pid)
         return fd;
     close(fd);
     return error_set(attempt->error, EEXIST,
                      "/tmp/%s is not the socket of JVM %d but of another process, as when two containers share a /tmp; "
                      "give each its own",
-                     attempt->socket_name, attempt->process->pid);
+                     attempt->socket_name, attempt->target->pid);
 }
 
 static int read_reply(const struct attempt *attempt, int fd, char reply[MAX_REPLY_BYTES]) {
@@ -212,12 +212,12 @@ static int read_reply(const struct attempt *attempt, int fd, char reply[MAX_REPL
 
 /* The first line is a status, but from JDK 21 on it is 0 after a failure too. The second is the agent's result: bare on
  * JDK 8, after "return code: " later; or else it says what went wrong. */
-int hotspot_judge_reply(const struct process *process, const char *library, const char *reply, struct error *error) {
+int hotspot_judge_reply(const struct target *target, const char *library, const char *reply, struct error *error) {
     static const char prefix[] = "return code: ";
     if (!*reply)
         return error_set(error, EPIPE, "JVM %d closed its attach socket without an answer: it is ending, or does not "
                                        "accept this user",
-                         process->pid);
+                         target->pid);
     const char *text = strchrnul(reply, '\n');
     text += *text == '\n';
     const char *number = text_starts_with(text, prefix) ? text + strlen(prefix) : text;
@@ -226,14 +226,14 @@ int hotspot_judge_reply(const struct process *process, const char *library, cons
     if (text_starts_with(reply, "0\n") && end != number && (*end == '\n' || !*end))
         return code == 0 ? 0
                          : error_set(error, ECONNREFUSED, "the agent in JVM %d cannot reach the launcher's socket: %s",
-                                     process->pid, strerror((int)code));
+                                     target->pid, strerror((int)code));
     if (strstr(text, "Dynamic agent loading is not enabled"))
-        return hotspot_refuses_agents(process, error);
+        return hotspot_refuses_agents(target, error);
     const char *reason = strstr(text, "was not loaded.\n");
     reason = reason ? strchr(reason, '\n') + 1 : text;
     if (!*reason)
         reason = "it gives no reason; its glibc may be older than the agent needs";
-    return error_set(error, ELIBACC, "JVM %d cannot load %s: %.*s", process->pid, library, (int)strcspn(reason, "\n"),
+    return error_set(error, ELIBACC, "JVM %d cannot load %s: %.*s", target->pid, library, (int)strcspn(reason, "\n"),
                      reason);
 }
 
@@ -245,26 +245,26 @@ static int exchange(const struct attempt *attempt, int fd, const char *library, 
     buffer_release(&request);
     char reply[MAX_REPLY_BYTES];
     int result = read_reply(attempt, fd, reply);
-    return result < 0 ? result : hotspot_judge_reply(attempt->process, library, reply, attempt->error);
+    return result < 0 ? result : hotspot_judge_reply(attempt->target, library, reply, attempt->error);
 }
 
-int hotspot_load_agent(const struct process *process, const char *library, const char *options, int64_t patience_ns,
+int hotspot_load_agent(const struct target *target, const char *library, const char *options, int64_t patience_ns,
                        struct error *error) {
     if (strlen(library) > MAX_ARGUMENT_BYTES)
         return error_set(error, ELIBACC, "the agent's path is longer than HotSpot's limit of %d bytes",
                          MAX_ARGUMENT_BYTES);
-    struct attempt attempt = {.process = process,
-                              .tmp_fd = process_open_tmp(process, error),
+    struct attempt attempt = {.target = target,
+                              .tmp_fd = target_open_tmp(target, error),
                               .since_ns = clock_monotonic_ns(),
                               .patience_ns = patience_ns,
                               .error = error};
     if (attempt.tmp_fd < 0)
         return attempt.tmp_fd;
-    snprintf(attempt.socket_name, sizeof attempt.socket_name, ".java_pid%d", process->inner_pid);
-    snprintf(attempt.trigger_name, sizeof attempt.trigger_name, ".attach_pid%d", process->inner_pid);
-    int result = process_become(process, error);
+    snprintf(attempt.socket_name, sizeof attempt.socket_name, ".java_pid%d", target->inner_pid);
+    snprintf(attempt.trigger_name, sizeof attempt.trigger_name, ".attach_pid%d", target->inner_pid);
+    int result = target_become(target, error);
     int fd = result < 0 ? result : connect_to_jvm(&attempt);
-    process_return();
+    target_return();
     close(attempt.tmp_fd);
     if (fd < 0)
         return fd;

@@ -4,17 +4,17 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "attach/process.h"
+#include "attach/target.h"
 
 /* Has the JVM load a library and call its Agent_OnAttach. Returns 0, -ELIBACC if the JVM could not load that file, or
  * another negative errno value. */
-int hotspot_load_agent(const struct process *process, const char *library, const char *options, int64_t patience_ns,
+int hotspot_load_agent(const struct target *target, const char *library, const char *options, int64_t patience_ns,
                        struct error *error);
 /* Judges the reply to a load in the same way. */
-int hotspot_judge_reply(const struct process *process, const char *library, const char *reply, struct error *error);
-bool hotspot_has_socket(const struct process *process);
+int hotspot_judge_reply(const struct target *target, const char *library, const char *reply, struct error *error);
+bool hotspot_has_socket(const struct target *target);
 /* Says that the JVM runs with -XX:-EnableDynamicAgentLoading, and returns -ENOTSUP. */
-int hotspot_refuses_agents(const struct process *process, struct error *error);
+int hotspot_refuses_agents(const struct target *target, struct error *error);
 
 /* The address of what a descriptor stands for, or of `name` in that directory, however long its path. */
 struct sockaddr_un socket_address_at(int fd, const char *name);

@@ -12,7 +12,7 @@
 enum { FILE_LIMIT = 8 << 20, MAX_FILES = 32 };
 
 struct scan {
-    const struct process *process;
+    const struct target *target;
     struct jvm_settings *settings;
     enum { EXPECT_OPTION, EXPECT_VALUE, EXPECT_MAIN, EXPECT_NOTHING } state;
     int files_read;
@@ -67,13 +67,11 @@ static const char *named_file(const char *word) {
 
 static void scan_word(struct scan *scan, const char *word);
 
-/* NOLINTNEXTLINE(misc-no-recursion): files name files, MAX_FILES deep at most. */
 static void scan_text(struct scan *scan, char *text) {
     for (const char *word; text && (word = next_word(&text));)
         scan_word(scan, word);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion) */
 static void scan_word(struct scan *scan, const char *word) {
     static const char *const before_value[] = {"-cp",          "-classpath",     "--class-path",
                                                "-p",           "--module-path",  "--upgrade-module-path",
@@ -86,7 +84,7 @@ static void scan_word(struct scan *scan, const char *word) {
     const char *path = named_file(word);
     if (path) {
         struct buffer file = {0};
-        if (scan->files_read++ < MAX_FILES && process_read_file(scan->process, path, FILE_LIMIT, &file) == 0)
+        if (scan->files_read++ < MAX_FILES && target_read_file(scan->target, path, FILE_LIMIT, &file) == 0)
             scan_text(scan, file.data);
         buffer_release(&file);
     } else if (scan->state == EXPECT_VALUE) {
@@ -113,11 +111,11 @@ static void scan_variable(struct scan *scan, const struct buffer *environment, c
     scan->state = EXPECT_OPTION;
 }
 
-static void read_arguments(const struct process *process, struct jvm_settings *settings) {
-    struct scan scan = {.process = process, .settings = settings};
+static void read_arguments(const struct target *target, struct jvm_settings *settings) {
+    struct scan scan = {.target = target, .settings = settings};
     struct buffer environment = {0}, arguments = {0};
-    file_read_at(process->proc_fd, "environ", FILE_LIMIT, &environment);
-    file_read_at(process->proc_fd, "cmdline", FILE_LIMIT, &arguments);
+    file_read_at(target->proc_fd, "environ", FILE_LIMIT, &environment);
+    file_read_at(target->proc_fd, "cmdline", FILE_LIMIT, &arguments);
     scan_variable(&scan, &environment, "JAVA_TOOL_OPTIONS=");
     scan_variable(&scan, &environment, "JDK_JAVA_OPTIONS=");
     for (size_t at = strlen(buffer_text(&arguments)) + 1; at < arguments.size; at += strlen(arguments.data + at) + 1)
@@ -132,13 +130,13 @@ static char *counter(const struct buffer *file, const char *name, struct buffer 
     return perf_data_text(file, name, value) && value->size ? value->data : NULL;
 }
 
-static void read_counters(const struct process *process, struct jvm_settings *settings) {
+static void read_counters(const struct target *target, struct jvm_settings *settings) {
     char guessed[PATH_MAX];
-    snprintf(guessed, sizeof guessed, "/tmp/hsperfdata_%s/%d", user_name(process->uid), process->inner_pid);
-    const char *path = process->images.readable ? process->images.perf_data : guessed;
+    snprintf(guessed, sizeof guessed, "/tmp/hsperfdata_%s/%d", user_name(target->uid), target->inner_pid);
+    const char *path = target->images.readable ? target->images.perf_data : guessed;
     struct buffer file = {0}, value = {0};
     if (*path)
-        process_read_file(process, path, FILE_LIMIT, &file);
+        target_read_file(target, path, FILE_LIMIT, &file);
     char *text = counter(&file, "java.rt.vmArgs", &value);
     for (const char *word; text && (word = next_word(&text));)
         note_flag(settings, word);
@@ -154,10 +152,10 @@ static void read_counters(const struct process *process, struct jvm_settings *se
     buffer_release(&value);
 }
 
-void jvm_settings_read(const struct process *process, struct jvm_settings *settings) {
+void jvm_settings_read(const struct target *target, struct jvm_settings *settings) {
     *settings = (struct jvm_settings){0};
-    read_arguments(process, settings);
-    read_counters(process, settings);
+    read_arguments(target, settings);
+    read_counters(target, settings);
 }
 
 bool jvm_settings_match(const struct jvm_settings *settings, const char *name) {

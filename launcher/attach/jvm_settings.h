@@ -1,7 +1,7 @@
 /* jvm_settings.h: how a JVM was started, found out without disturbing it. */
 #ifndef CPROF_ATTACH_JVM_SETTINGS_H
 #define CPROF_ATTACH_JVM_SETTINGS_H
-#include "attach/process.h"
+#include "attach/target.h"
 
 struct jvm_settings {
     char main[512];   /* its main class, jar or module; empty if unknown */
@@ -9,7 +9,7 @@ struct jvm_settings {
     bool attach_disabled, dynamic_loading_disabled, reduces_signals;
 };
 
-void jvm_settings_read(const struct process *process, struct jvm_settings *settings);
+void jvm_settings_read(const struct target *target, struct jvm_settings *settings);
 /* Whether `name` is the main class, with or without its package, or the jar, with or without folder and extension. */
 bool jvm_settings_match(const struct jvm_settings *settings, const char *name);
 

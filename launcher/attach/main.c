@@ -26,13 +26,13 @@ static int run(struct command *command, struct error *error) {
         return result;
     if (command->options.launcher.from_jar)
         prctl(PR_SET_PDEATHSIG, SIGTERM);
-    if (!command->target)
+    if (!command->target_name)
         return command->action->run(command, NULL, error);
-    struct process process;
-    if ((result = command_find_target(command, &process, error)) < 0)
+    struct target target;
+    if ((result = command_find_target(command, &target, error)) < 0)
         return result;
-    result = command->action->run(command, &process, error);
-    process_close(&process);
+    result = command->action->run(command, &target, error);
+    target_close(&target);
     return result;
 }
 

@@ -7,29 +7,19 @@
 
 #include "attach/command.h"
 #include "attach/connection.h"
-#include "base/clock.h"
 #include "base/text.h"
 
-/* A perf map of a large code cache, or the first start in a JVM with very many classes, takes its time. */
-enum { PATIENCE_FACTOR = 6 };
-
-int action_ask(struct command *command, struct process *process, struct error *error) {
+int action_ask(struct command *command, struct target *target, struct error *error) {
     struct connection connection;
-    int result = connection_open(&connection, process, &command->options, error);
-    struct agent_message message = {0};
-    while (result == 0 && message.type != LINK_DONE)
-        result = connection_await(&connection, connection.heard_ns + PATIENCE_FACTOR * connection.patience_ns, &message,
-                                  error);
+    int result = connection_open(&connection, target, &command->options, error);
+    if (result == 0)
+        result = connection_await_type(&connection, LINK_DONE, error);
     connection_close(&connection);
-    if (result == -EINTR)
-        return error_set(error, EINTR, "interrupted");
-    if (result == -EAGAIN)
-        return error_set(error, ETIMEDOUT, "the agent in JVM %d does not answer", process->pid);
     return result;
 }
 
-int action_perfmap(struct command *command, struct process *process, struct error *error) {
-    return action_ask(command, process, error);
+int action_perfmap(struct command *command, struct target *target, struct error *error) {
+    return action_ask(command, target, error);
 }
 
 static void append_literal(struct buffer *pattern, const char *text) {
@@ -59,21 +49,21 @@ static int expand_own_patterns(const char *name, pid_t pid, struct buffer *out, 
 }
 
 /* Only the folders before the first pattern can be compared. */
-static void warn_of_other_place(const struct process *process, const char *pattern) {
+static void warn_of_other_place(const struct target *target, const char *pattern) {
     char folder[PATH_MAX], resolved[PATH_MAX];
     snprintf(folder, sizeof folder, "%.*s", (int)strcspn(pattern, "%"), pattern);
     strrchr(folder, '/')[1] = '\0';
-    if (process->shares_root || (realpath(folder, resolved) && process_sees_same_file(process, resolved)))
+    if (target->shares_root || (realpath(folder, resolved) && target_sees_same_file(target, resolved)))
         return;
     log_line("warning: JVM %d has mounts of its own and writes this file itself, so from here it is /proc/%d/root%s; "
              "`dump -f` and `stop -f` write on this side",
-             process->pid, process->pid, pattern);
+             target->pid, target->pid, pattern);
 }
 
-static int settle_file(struct options *options, const struct process *process, struct error *error) {
+static int settle_file(struct options *options, const struct target *target, struct error *error) {
     struct buffer name = {0}, absolute = {0};
     char working[PATH_MAX];
-    int result = expand_own_patterns(options->output.file, process->pid, &name, error);
+    int result = expand_own_patterns(options->output.file, target->pid, &name, error);
     if (result == 0 && *buffer_text(&name) != '/') {
         if (getcwd(working, sizeof working))
             append_literal(&absolute, strcmp(working, "/") == 0 ? "" : working);
@@ -83,13 +73,13 @@ static int settle_file(struct options *options, const struct process *process, s
     }
     buffer_append_text(&absolute, buffer_text(&name));
     if (result == 0 && (result = options_set(options, "file", buffer_text(&absolute), error)) == 0)
-        warn_of_other_place(process, options->output.file);
+        warn_of_other_place(target, options->output.file);
     buffer_release(&name);
     buffer_release(&absolute);
     return result;
 }
 
-int action_start(struct command *command, struct process *process, struct error *error) {
-    int result = command->options.output.file ? settle_file(&command->options, process, error) : 0;
-    return result < 0 ? result : action_ask(command, process, error);
+int action_start(struct command *command, struct target *target, struct error *error) {
+    int result = command->options.output.file ? settle_file(&command->options, target, error) : 0;
+    return result < 0 ? result : action_ask(command, target, error);
 }

@@ -54,8 +54,8 @@ static bool allows_code(int fd) {
     return fstatvfs(fd, &mount) == 0 && !(mount.f_flag & ST_NOEXEC);
 }
 
-static bool is_loadable(const struct process *process, const char *path) {
-    int fd = process_sees_same_file(process, path) ? process_open_path(process, path, O_RDONLY | O_NONBLOCK) : -1;
+static bool is_loadable(const struct target *target, const char *path) {
+    int fd = target_sees_same_file(target, path) ? target_open_path(target, path, O_RDONLY | O_NONBLOCK) : -1;
     if (fd < 0)
         return false;
     bool loadable = allows_code(fd);
@@ -63,19 +63,19 @@ static bool is_loadable(const struct process *process, const char *path) {
     return loadable;
 }
 
-bool staging_is_needless(const struct process *process, const char *agent) {
+bool staging_is_needless(const struct target *target, const char *agent) {
     char folder[PATH_MAX];
     library_folder(agent, folder);
     bool has_folder = access(folder, F_OK) == 0;
     struct error ignored;
-    bool needless = process_become(process, &ignored) == 0 && is_loadable(process, agent) &&
-                    (!has_folder || is_loadable(process, folder));
-    process_return();
+    bool needless = target_become(target, &ignored) == 0 && is_loadable(target, agent) &&
+                    (!has_folder || is_loadable(target, folder));
+    target_return();
     return needless;
 }
 
-static int try_directory(const struct process *process, const char *candidate, char path[PATH_MAX]) {
-    int fd = process_open_path(process, candidate, O_PATH | O_DIRECTORY);
+static int try_directory(const struct target *target, const char *candidate, char path[PATH_MAX]) {
+    int fd = target_open_path(target, candidate, O_PATH | O_DIRECTORY);
     if (fd < 0)
         return -1;
     if (!allows_code(fd) || faccessat(fd, ".", W_OK | X_OK, AT_EACCESS) < 0) {
@@ -86,41 +86,41 @@ static int try_directory(const struct process *process, const char *candidate, c
     return fd;
 }
 
-static int try_mounts(const struct process *process, char path[PATH_MAX]) {
+static int try_mounts(const struct target *target, char path[PATH_MAX]) {
     char list[32];
-    snprintf(list, sizeof list, "/proc/%d/mounts", process->pid);
+    snprintf(list, sizeof list, "/proc/%d/mounts", target->pid);
     FILE *mounts = setmntent(list, "re");
     int fd = -1;
     for (const struct mntent *mount; fd < 0 && mounts && (mount = getmntent(mounts));) {
         const char *place = mount->mnt_dir;
         if (!text_starts_with(place, "/proc") && !text_starts_with(place, "/sys") && !text_starts_with(place, "/dev"))
-            fd = try_directory(process, place, path);
+            fd = try_directory(target, place, path);
     }
     if (mounts)
         endmntent(mounts);
     return fd;
 }
 
-int staging_find_directory(const struct process *process, char path[PATH_MAX], struct error *error) {
+int staging_find_directory(const struct target *target, char path[PATH_MAX], struct error *error) {
     char working[PATH_MAX] = "";
-    bool has_working = readlinkat(process->proc_fd, "cwd", working, sizeof working - 1) > 0;
+    bool has_working = readlinkat(target->proc_fd, "cwd", working, sizeof working - 1) > 0;
     const char *const usual[] = {"/tmp", "/var/tmp", "/dev/shm"};
-    int fd = process_become(process, error);
+    int fd = target_become(target, error);
     if (fd < 0)
         return fd;
     fd = -1;
     for (size_t i = 0; fd < 0 && i < COUNT_OF(usual); i++)
-        fd = try_directory(process, usual[i], path);
+        fd = try_directory(target, usual[i], path);
     if (fd < 0)
-        fd = try_mounts(process, path);
+        fd = try_mounts(target, path);
     if (fd < 0 && has_working)
-        fd = try_directory(process, working, path);
-    process_return();
+        fd = try_directory(target, working, path);
+    target_return();
     return fd >= 0 ? fd
                    : error_set(error, EACCES,
                                "JVM %d cannot see the agent, and its /tmp and every other place where it may write is "
                                "mounted noexec; mount one with exec, or mount cprof's lib folder at the same path",
-                               process->pid);
+                               target->pid);
 }
 
 static int read_part(struct parts *parts, const char *path, const char *name, struct error *error) {
@@ -209,20 +209,20 @@ static int write_parts(int directory, const struct parts *parts, char *name, siz
     return result;
 }
 
-int staging_copy(const struct process *process, const char *agent, char staged[PATH_MAX], struct error *error) {
+int staging_copy(const struct target *target, const char *agent, char staged[PATH_MAX], struct error *error) {
     char place[PATH_MAX], name[48];
-    int directory = staging_find_directory(process, place, error);
+    int directory = staging_find_directory(target, place, error);
     if (directory < 0)
         return directory;
     struct parts parts = {0};
     int result = read_parts(agent, &parts, error);
-    if (result == 0 && (result = process_become(process, error)) == 0) {
+    if (result == 0 && (result = target_become(target, error)) == 0) {
         result = write_parts(directory, &parts, name, sizeof name);
-        process_return();
+        target_return();
         if (result == 0 && snprintf(staged, PATH_MAX, "%s/%s/" AGENT_NAME, place, name) >= PATH_MAX)
             result = -ENAMETOOLONG;
         if (result < 0)
-            error_format(error, "cannot copy the agent to %s of JVM %d: %s", place, process->pid, strerror(-result));
+            error_format(error, "cannot copy the agent to %s of JVM %d: %s", place, target->pid, strerror(-result));
     }
     for (size_t i = 0; i < parts.count; i++)
         buffer_release(&parts.list[i].content);

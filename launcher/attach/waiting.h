@@ -3,6 +3,7 @@
 #define CPROF_ATTACH_WAITING_H
 #include <poll.h>
 #include <stdbool.h>
+#include <sys/time.h>
 
 #include "base/clock.h"
 #include "base/error.h"
@@ -20,5 +21,9 @@ int wait_for(int fd, short events, int64_t deadline_ns);
 /* One pause of a loop that polls: short at first, longer as `since_ns` recedes. Returns 0, -EINTR, or -ETIMEDOUT once
  * `patience_ns` has passed. */
 int wait_briefly(int64_t since_ns, int64_t patience_ns);
+
+static inline struct timeval to_timeval(int64_t ns) {
+    return (struct timeval){.tv_sec = ns / SECOND_NS, .tv_usec = ns % SECOND_NS / MICROSECOND_NS};
+}
 
 #endif

@@ -1,4 +1,4 @@
-#include "attach/process.h"
+#include "attach/target.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -41,48 +41,48 @@ static unsigned status_last_number(const struct buffer *status, const char *name
     return count ? numbers[count - 1] : otherwise;
 }
 
-static int read_status(struct process *process) {
+static int read_status(struct target *target) {
     struct buffer status = {0};
-    int result = file_read_at(process->proc_fd, "status", PROC_FILE_LIMIT, &status);
-    process->pid = (pid_t)status_last_number(&status, "Tgid", 1, (unsigned)process->pid);
-    process->inner_pid = (pid_t)status_last_number(&status, "NStgid", 64, (unsigned)process->pid);
-    process->parent = (pid_t)status_last_number(&status, "PPid", 1, 0);
-    process->uid = status_last_number(&status, "Uid", 2, 0);
-    process->gid = status_last_number(&status, "Gid", 2, 0);
-    process->group_count = status_numbers(&status, "Groups", process->groups, COUNT_OF(process->groups));
-    process->state = *status_field(&status, "State");
-    process->thread_count = status_last_number(&status, "Threads", 1, 0);
-    process->catches_quit = strtoull(status_field(&status, "SigCgt"), NULL, 16) >> (SIGQUIT - 1) & 1;
-    process->capabilities = strtoull(status_field(&status, "CapEff"), NULL, 16);
-    process->has_seccomp_filter = status_last_number(&status, "Seccomp", 1, 0) == SECCOMP_FILTER;
-    sscanf(buffer_text(&status), "Name: %31[^\n]", process->name);
+    int result = file_read_at(target->proc_fd, "status", PROC_FILE_LIMIT, &status);
+    target->pid = (pid_t)status_last_number(&status, "Tgid", 1, (unsigned)target->pid);
+    target->inner_pid = (pid_t)status_last_number(&status, "NStgid", 64, (unsigned)target->pid);
+    target->parent = (pid_t)status_last_number(&status, "PPid", 1, 0);
+    target->uid = status_last_number(&status, "Uid", 2, 0);
+    target->gid = status_last_number(&status, "Gid", 2, 0);
+    target->group_count = status_numbers(&status, "Groups", target->groups, COUNT_OF(target->groups));
+    target->state = *status_field(&status, "State");
+    target->thread_count = status_last_number(&status, "Threads", 1, 0);
+    target->catches_quit = strtoull(status_field(&status, "SigCgt"), NULL, 16) >> (SIGQUIT - 1) & 1;
+    target->capabilities = strtoull(status_field(&status, "CapEff"), NULL, 16);
+    target->has_seccomp_filter = status_last_number(&status, "Seccomp", 1, 0) == SECCOMP_FILTER;
+    sscanf(buffer_text(&status), "Name: %31[^\n]", target->name);
     buffer_release(&status);
     return result;
 }
 
-static void read_age(struct process *process) {
+static void read_age(struct target *target) {
     struct buffer stat = {0};
-    file_read_at(process->proc_fd, "stat", PROC_FILE_LIMIT, &stat);
+    file_read_at(target->proc_fd, "stat", PROC_FILE_LIMIT, &stat);
     const char *at = strrchr(buffer_text(&stat), ')');
     for (int field = 2; at && field < START_TIME_FIELD; field++)
         at = strchr(at + 1, ' ');
     int64_t started_ns = at ? strtoll(at, NULL, 10) * (SECOND_NS / sysconf(_SC_CLK_TCK)) : 0;
-    process->age_ns = clock_read_ns(CLOCK_BOOTTIME) - started_ns;
+    target->age_ns = clock_read_ns(CLOCK_BOOTTIME) - started_ns;
     buffer_release(&stat);
 }
 
 /* Root without CAP_SYS_PTRACE, as in a container, may look only where the process's own user may. */
-static int open_private(const struct process *process, const char *name, int flags) {
-    int fd = openat(process->proc_fd, name, flags | O_CLOEXEC);
+static int open_private(const struct target *target, const char *name, int flags) {
+    int fd = openat(target->proc_fd, name, flags | O_CLOEXEC);
     struct error ignored;
-    if (fd < 0 && geteuid() == 0 && process_become(process, &ignored) == 0) {
-        fd = openat(process->proc_fd, name, flags | O_CLOEXEC);
-        process_return();
+    if (fd < 0 && geteuid() == 0 && target_become(target, &ignored) == 0) {
+        fd = openat(target->proc_fd, name, flags | O_CLOEXEC);
+        target_return();
     }
     return fd;
 }
 
-static void note_image(struct process_images *images, char *path) {
+static void note_image(struct target_images *images, const char *line, char *path) {
     static const char deleted[] = " (deleted)";
     bool is_deleted = text_ends_with(path, deleted);
     if (is_deleted)
@@ -91,8 +91,12 @@ static void note_image(struct process_images *images, char *path) {
     images->has_java_launcher |= strcmp(name, "libjli.so") == 0;
     images->has_openj9 |= text_starts_with(name, "libj9vm");
     images->has_musl |= text_starts_with(name, "ld-musl-");
-    if (strcmp(name, "libjvm.so") == 0)
+    if (strcmp(name, "libjvm.so") == 0 && !*images->libjvm) {
+        char *dash;
         snprintf(images->libjvm, sizeof images->libjvm, "%s", path);
+        images->libjvm_start = strtoull(line, &dash, 16);
+        images->libjvm_limit = strtoull(dash + 1, NULL, 16);
+    }
     /* Mappings grow downwards, so the last one listed was loaded first. */
     if (strcmp(name, "libcprof.so") == 0) {
         snprintf(images->agent, sizeof images->agent, "%s", path);
@@ -101,16 +105,16 @@ static void note_image(struct process_images *images, char *path) {
 }
 
 /* A monitoring JVM maps the counters of others too, but read-only. */
-static void note_perf_data(struct process_images *images, const char *line, const char *path) {
+static void note_perf_data(struct target_images *images, const char *line, const char *path) {
     const char *folder = strstr(path, "/hsperfdata_");
     if (folder && strstr(line, " rw-s "))
         snprintf(images->perf_data, sizeof images->perf_data, "/tmp%s", folder);
 }
 
-static void read_images(struct process *process) {
-    int fd = open_private(process, "maps", O_RDONLY);
+static void read_images(struct target *target) {
+    int fd = open_private(target, "maps", O_RDONLY);
     FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
-    process->images = (struct process_images){.readable = maps != NULL};
+    target->images = (struct target_images){.readable = maps != NULL};
     if (!maps)
         return;
     char *line = NULL;
@@ -119,17 +123,17 @@ static void read_images(struct process *process) {
         if (!path)
             continue;
         path[strcspn(path, "\n")] = '\0';
-        note_image(&process->images, path);
-        note_perf_data(&process->images, line, path);
+        note_image(&target->images, line, path);
+        note_perf_data(&target->images, line, path);
     }
     free(line);
     fclose(maps);
 }
 
 /* Mount ids differ between namespaces, and mount points between roots. Anyone may read this list. */
-static bool has_same_mounts(const struct process *process) {
+static bool has_same_mounts(const struct target *target) {
     struct buffer theirs = {0}, ours = {0};
-    bool same = file_read_at(process->proc_fd, "mountinfo", PROC_FILE_LIMIT, &theirs) == 0 &&
+    bool same = file_read_at(target->proc_fd, "mountinfo", PROC_FILE_LIMIT, &theirs) == 0 &&
                 file_read_at(AT_FDCWD, "/proc/self/mountinfo", PROC_FILE_LIMIT, &ours) == 0 &&
                 strcmp(buffer_text(&theirs), buffer_text(&ours)) == 0;
     buffer_release(&theirs);
@@ -137,60 +141,60 @@ static bool has_same_mounts(const struct process *process) {
     return same;
 }
 
-static void open_root(struct process *process) {
-    if (process->root_fd >= 0)
-        close(process->root_fd);
-    process->shares_root = has_same_mounts(process);
-    process->root_fd = process->shares_root ? open("/", O_PATH | O_CLOEXEC) : open_private(process, "root", O_PATH);
+static void open_root(struct target *target) {
+    if (target->root_fd >= 0)
+        close(target->root_fd);
+    target->shares_root = has_same_mounts(target);
+    target->root_fd = target->shares_root ? open("/", O_PATH | O_CLOEXEC) : open_private(target, "root", O_PATH);
 }
 
-int process_refresh(struct process *process, struct error *error) {
-    if (read_status(process) < 0 || process->state == 'Z' || process->state == 'X')
-        return error_set(error, ESRCH, "process %d has ended", process->pid);
-    read_age(process);
-    read_images(process);
-    open_root(process);
+int target_refresh(struct target *target, struct error *error) {
+    if (read_status(target) < 0 || target->state == 'Z' || target->state == 'X')
+        return error_set(error, ESRCH, "process %d has ended", target->pid);
+    read_age(target);
+    read_images(target);
+    open_root(target);
     return 0;
 }
 
-static int open_entry(pid_t pid, struct process *process, struct error *error) {
+static int open_entry(pid_t pid, struct target *target, struct error *error) {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d", pid);
-    *process = (struct process){.pid = pid, .proc_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), .root_fd = -1};
-    int result = process->proc_fd < 0
+    *target = (struct target){.pid = pid, .proc_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), .root_fd = -1};
+    int result = target->proc_fd < 0
                      ? error_set(error, ESRCH, "there is no process %d; `cprof-attach ps` lists the JVMs", pid)
-                     : process_refresh(process, error);
+                     : target_refresh(target, error);
     if (result < 0)
-        process_close(process);
+        target_close(target);
     return result;
 }
 
-int process_open(pid_t pid, struct process *process, struct error *error) {
-    int result = open_entry(pid, process, error);
-    if (result < 0 || process->pid == pid)
+int target_open(pid_t pid, struct target *target, struct error *error) {
+    int result = open_entry(pid, target, error);
+    if (result < 0 || target->pid == pid)
         return result;
-    process_close(process);
-    return open_entry(process->pid, process, error);
+    target_close(target);
+    return open_entry(target->pid, target, error);
 }
 
-void process_close(struct process *process) {
-    if (process->proc_fd >= 0)
-        close(process->proc_fd);
-    if (process->root_fd >= 0)
-        close(process->root_fd);
-    process->proc_fd = process->root_fd = -1;
+void target_close(struct target *target) {
+    if (target->proc_fd >= 0)
+        close(target->proc_fd);
+    if (target->root_fd >= 0)
+        close(target->root_fd);
+    target->proc_fd = target->root_fd = -1;
 }
 
-bool process_is_alive(const struct process *process) {
+bool target_is_alive(const struct target *target) {
     struct buffer status = {0};
-    bool alive = file_read_at(process->proc_fd, "status", PROC_FILE_LIMIT, &status) == 0 &&
+    bool alive = file_read_at(target->proc_fd, "status", PROC_FILE_LIMIT, &status) == 0 &&
                  !strchr("ZX", *status_field(&status, "State"));
     buffer_release(&status);
     return alive;
 }
 
-bool process_has_thread(const struct process *process, const char *name) {
-    int fd = openat(process->proc_fd, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+bool target_has_thread(const struct target *target, const char *name) {
+    int fd = openat(target->proc_fd, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *threads = fd < 0 ? NULL : fdopendir(fd);
     if (!threads)
         return false;

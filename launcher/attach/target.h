@@ -1,6 +1,6 @@
-/* process.h: what /proc tells about another process, and its files as it sees them. */
-#ifndef CPROF_ATTACH_PROCESS_H
-#define CPROF_ATTACH_PROCESS_H
+/* target.h: what /proc tells about another process, and its files as it sees them. */
+#ifndef CPROF_ATTACH_TARGET_H
+#define CPROF_ATTACH_TARGET_H
 #include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -9,14 +9,15 @@
 #include "base/buffer.h"
 
 /* What is mapped into it. Paths are empty where nothing is. */
-struct process_images {
+struct target_images {
     bool readable;
     bool has_java_launcher, has_openj9, has_musl;
     char libjvm[PATH_MAX], perf_data[PATH_MAX], agent[PATH_MAX];
     bool agent_deleted;
+    uint64_t libjvm_start, libjvm_limit; /* its first mapping */
 };
 
-struct process {
+struct target {
     pid_t pid, inner_pid, parent;
     uid_t uid; /* effective, as the launcher's user namespace numbers it */
     gid_t gid;
@@ -28,34 +29,34 @@ struct process {
     bool catches_quit, has_seccomp_filter;
     uint64_t capabilities;
     int64_t age_ns;
-    struct process_images images;
+    struct target_images images;
     int proc_fd;      /* /proc/PID: it cannot come to mean a later process with the same pid */
     int root_fd;      /* its root directory, or -1 without permission */
     bool shares_root; /* every path means to it what it means to the launcher */
 };
 
 /* A thread's id stands for its process. Returns 0 and the caller closes it, or -ESRCH. */
-int process_open(pid_t pid, struct process *process, struct error *error);
+int target_open(pid_t pid, struct target *target, struct error *error);
 /* Reads everything again. Returns 0 or -ESRCH. */
-int process_refresh(struct process *process, struct error *error);
-void process_close(struct process *process);
+int target_refresh(struct target *target, struct error *error);
+void target_close(struct target *target);
 
-bool process_is_alive(const struct process *process);
-bool process_has_thread(const struct process *process, const char *name);
+bool target_is_alive(const struct target *target);
+bool target_has_thread(const struct target *target, const char *name);
 /* The name of a user, or else the number. Lent until the next call. */
 const char *user_name(uid_t uid);
 
 /* Between these two the launcher has the process's user and groups. They do not nest. */
-int process_become(const struct process *process, struct error *error);
-void process_return(void);
+int target_become(const struct target *target, struct error *error);
+void target_return(void);
 
 /* Opens a path under the process's root, or a relative one under its working directory, and follows no symbolic link on
  * the way. Returns a descriptor, or a negative errno value, -ELOOP for a link. */
-int process_open_path(const struct process *process, const char *path, int flags);
-int process_open_tmp(const struct process *process, struct error *error);
+int target_open_path(const struct target *target, const char *path, int flags);
+int target_open_tmp(const struct target *target, struct error *error);
 /* Appends a regular file, opened in the same way and with the process's rights. */
-int process_read_file(const struct process *process, const char *path, size_t limit_bytes, struct buffer *out);
+int target_read_file(const struct target *target, const char *path, size_t limit_bytes, struct buffer *out);
 /* Whether this path of the launcher's, without links, names the same file for the process. */
-bool process_sees_same_file(const struct process *process, const char *path);
+bool target_sees_same_file(const struct target *target, const char *path);
 
 #endif

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "attach/process.h"
+#include "attach/target.h"
 #include "base/files.h"
 
 static struct {
@@ -20,25 +20,25 @@ static struct {
     int group_count; /* -1 if they were left as they are */
 } own;
 
-int process_become(const struct process *process, struct error *error) {
-    if (geteuid() == process->uid && getegid() == process->gid)
+int target_become(const struct target *target, struct error *error) {
+    if (geteuid() == target->uid && getegid() == target->gid)
         return 0;
     own.borrowed = true;
     own.uid = geteuid();
     own.gid = getegid();
     own.group_count = getgroups(COUNT_OF(own.groups), own.groups);
     /* A user namespace may forbid this one call. */
-    if (setgroups(process->group_count, process->groups) < 0)
+    if (setgroups(target->group_count, target->groups) < 0)
         own.group_count = -1;
-    if (setegid(process->gid) == 0 && seteuid(process->uid) == 0)
+    if (setegid(target->gid) == 0 && seteuid(target->uid) == 0)
         return 0;
     int result = error_from_errno(error, "no permission to act as user %s and group %u, who run JVM %d",
-                                  user_name(process->uid), process->gid, process->pid);
-    process_return();
+                                  user_name(target->uid), target->gid, target->pid);
+    target_return();
     return result;
 }
 
-void process_return(void) {
+void target_return(void) {
     if (own.borrowed && (seteuid(own.uid) < 0 || setegid(own.gid) < 0 ||
                          (own.group_count >= 0 && setgroups((size_t)own.group_count, own.groups) < 0))) {
         log_line("cannot take back my own credentials: %s", strerror(errno));
@@ -61,18 +61,18 @@ static int open_component(int directory, const char *name, int flags) {
     return result;
 }
 
-int process_open_path(const struct process *process, const char *path, int flags) {
+int target_open_path(const struct target *target, const char *path, int flags) {
     char copy[PATH_MAX], *rest;
     if (snprintf(copy, sizeof copy, "%s", path) >= (int)sizeof copy)
         return -ENAMETOOLONG;
-    int fd = *path == '/' ? openat(process->root_fd, ".", O_PATH | O_CLOEXEC)
-                          : openat(process->proc_fd, "cwd", O_PATH | O_CLOEXEC);
+    int fd = *path == '/' ? openat(target->root_fd, ".", O_PATH | O_CLOEXEC)
+                          : openat(target->proc_fd, "cwd", O_PATH | O_CLOEXEC);
     if (fd < 0)
         return -EACCES;
     const char *name = strtok_r(copy, "/", &rest);
     for (const char *next; name && fd >= 0; name = next) {
         /* The kernel would stop ".." at the launcher's root, not at that of a process in a chroot. */
-        if (strcmp(name, "..") == 0 && !process->shares_root) {
+        if (strcmp(name, "..") == 0 && !target->shares_root) {
             close(fd);
             return -EXDEV;
         }
@@ -82,28 +82,28 @@ int process_open_path(const struct process *process, const char *path, int flags
     return fd;
 }
 
-int process_open_tmp(const struct process *process, struct error *error) {
+int target_open_tmp(const struct target *target, struct error *error) {
     /* The launcher's own /tmp is the administrator's, link or not. */
     char own_tmp[PATH_MAX];
-    const char *path = process->shares_root && realpath("/tmp", own_tmp) ? own_tmp : "/tmp";
-    int fd = process_open_path(process, path, O_PATH | O_DIRECTORY);
+    const char *path = target->shares_root && realpath("/tmp", own_tmp) ? own_tmp : "/tmp";
+    int fd = target_open_path(target, path, O_PATH | O_DIRECTORY);
     if (fd == -ELOOP)
         return error_set(error, ELOOP,
                          "/tmp of JVM %d is a symbolic link, which cprof does not follow from outside; "
                          "run cprof-attach inside its container, or make /tmp a directory",
-                         process->pid);
+                         target->pid);
     if (fd < 0)
         return error_set(error, -fd, "cannot open /tmp of JVM %d (%s), where HotSpot makes its attach socket; %s",
-                         process->pid, strerror(-fd), fd == -ENOENT ? "give it a writable /tmp" : "run as root");
+                         target->pid, strerror(-fd), fd == -ENOENT ? "give it a writable /tmp" : "run as root");
     return fd;
 }
 
-int process_read_file(const struct process *process, const char *path, size_t limit_bytes, struct buffer *out) {
+int target_read_file(const struct target *target, const char *path, size_t limit_bytes, struct buffer *out) {
     struct error ignored;
-    if (process_become(process, &ignored) < 0)
+    if (target_become(target, &ignored) < 0)
         return -EPERM;
     /* Merely opening a device or a FIFO can act or block, so look first. */
-    int fd = process_open_path(process, path, O_PATH), result = fd;
+    int fd = target_open_path(target, path, O_PATH), result = fd;
     if (fd >= 0) {
         struct stat status;
         char reopened[32];
@@ -112,12 +112,12 @@ int process_read_file(const struct process *process, const char *path, size_t li
         result = regular ? file_read_at(AT_FDCWD, reopened, limit_bytes, out) : -EINVAL;
         close(fd);
     }
-    process_return();
+    target_return();
     return result;
 }
 
-bool process_sees_same_file(const struct process *process, const char *path) {
-    int fd = process_open_path(process, path, O_PATH);
+bool target_sees_same_file(const struct target *target, const char *path) {
+    int fd = target_open_path(target, path, O_PATH);
     if (fd < 0)
         return false;
     struct stat ours, theirs;

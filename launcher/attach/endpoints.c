@@ -1,0 +1,290 @@
+/* The pages of `serve`. Paths, parameters, status codes and headers are those of Go's net/http/pprof. */
+#include <errno.h>
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
+#include <event2/keyvalq_struct.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "attach/go_profile.h"
+#include "attach/legacy_heap.h"
+#include "attach/server.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "output/output.h"
+
+#define PLAIN_TEXT "text/plain; charset=utf-8"
+#define HTML "text/html; charset=utf-8"
+enum { DEFAULT_SECONDS = 30, MAX_SECONDS = 3600, HTTP_TOO_MANY = 429 };
+
+static const struct page {
+    const char *path;
+    enum event_kind kind;
+    enum go_shape shape; /* of a cumulative one */
+    const char *help;
+} pages[] = {
+    {"/debug/pprof/profile", EVENT_CPU, 0, "CPU time, over the next 30 seconds or ?seconds=N"},
+    {"/debug/pprof/wall", EVENT_WALL, 0, "elapsed time of all threads, running or not, in the same way"},
+    {"/debug/pprof/allocs", EVENT_ALLOC, GO_ALLOCS, "allocations on the Java heap so far, or over ?seconds=N"},
+    {"/debug/pprof/heap", EVENT_ALLOC, GO_HEAP, "those of them that have not been collected"},
+    {"/debug/pprof/mutex", EVENT_LOCK, GO_CONTENTION, "time spent waiting for locks so far, or over ?seconds=N"},
+    {"/debug/pprof/block", EVENT_LOCK, GO_CONTENTION, "the same, under the other name that scrapers ask for"},
+    {"/debug/pprof/nativemem", EVENT_NATIVEMEM, GO_HEAP, "native memory that has not been freed"},
+    {"/pprof/heap", EVENT_NATIVEMEM, GO_HEAP, "the same, for jeprof and gperftools' pprof"},
+};
+
+static const struct format {
+    const char *name, *items, *content_type;
+} formats[] = {
+    {"pprof", "pprof", "application/octet-stream"}, {"flamegraph", "flamegraph", HTML}, {"tree", "tree", HTML},
+    {"collapsed", "collapsed", PLAIN_TEXT},         {"text", "summary,flat,traces", PLAIN_TEXT},
+};
+
+/* A request that waits for its window. */
+struct pending {
+    struct server *server;
+    struct evhttp_request *request;
+    const struct page *page;
+    const struct format *format;
+    struct window *window;
+    struct event *hangup;
+};
+
+static void add_header(struct evhttp_request *request, const char *name, const char *value) {
+    evhttp_add_header(evhttp_request_get_output_headers(request), name, value);
+}
+
+static void reply(struct evhttp_request *request, int status, const char *content_type, const struct buffer *body) {
+    add_header(request, "Content-Type", content_type);
+    add_header(request, "X-Content-Type-Options", "nosniff");
+    if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD)
+        evbuffer_add(evhttp_request_get_output_buffer(request), body->data, body->size);
+    evhttp_send_reply(request, status, status == HTTP_TOO_MANY ? "Too Many Requests" : NULL, NULL);
+}
+
+/* `go tool pprof` shows the text only if that header is there. */
+static void reply_error(struct evhttp_request *request, int status, const char *text) {
+    struct buffer body = {0};
+    buffer_printf(&body, "%s\n", text);
+    add_header(request, "X-Go-Pprof", "1");
+    reply(request, status, PLAIN_TEXT, &body);
+    buffer_release(&body);
+}
+
+static int append_formatted(const struct pending *pending, const struct profile *profile, struct buffer *body, struct error *error) {
+    const struct options *typed = &pending->server->command->options;
+    const char *items = pending->format->items;
+    const struct output_run run = {.pid = pending->server->target->pid, .directory_fd = AT_FDCWD};
+    struct options options = {0};
+    int result = options_parse_items(&options, typed->for_agent.data, typed->for_agent.size, '\0', error);
+    /* The events were those to begin with; what is written now is this one profile. */
+    options.sampling = (struct sampling_options){0};
+    if (result == 0)
+        result = options_parse_items(&options, items, strlen(items), ',', error);
+    if (result == 0 && pending->page->kind != EVENT_CPU && pending->page->kind != EVENT_WALL)
+        result = options_set(&options, "total", NULL, error);
+    if (result == 0 && (result = options_finish(&options, error)) == 0)
+        result = output_write(&options, &profile, 1, &run, body, NULL, error);
+    options_release(&options);
+    return result;
+}
+
+static bool is_legacy(const struct pending *pending) {
+    return strcmp(pending->page->path, "/pprof/heap") == 0 && pending->format == formats;
+}
+
+static int append_profile(const struct pending *pending, const struct window_result *window, struct buffer *body, struct error *error) {
+    const struct page *page = pending->page;
+    bool is_cumulative = page->kind != EVENT_CPU && page->kind != EVENT_WALL;
+    if (!is_cumulative || pending->format != formats) {
+        const struct profile *shown = is_cumulative && page->shape == GO_HEAP ? window->live : window->profile;
+        return shown ? append_formatted(pending, shown, body, error) : error_set(error, ENODATA, "the agent sent no profile");
+    }
+    struct profile *shaped;
+    if (go_profile_create(page->shape, &(struct go_sources){window->profile, window->live, window->live_before}, &shaped) < 0)
+        return error_set(error, ENOMEM, "out of memory");
+    int result = 0;
+    if (is_legacy(pending))
+        legacy_heap_append(shaped, &pending->server->legacy_names, body);
+    else
+        result = append_formatted(pending, shaped, body, error);
+    profile_destroy(shaped);
+    return result;
+}
+
+static void forget(struct pending *pending) {
+    if (pending->hangup)
+        event_free(pending->hangup);
+    free(pending);
+}
+
+static void on_window_done(void *context, const struct window_result *window) {
+    struct pending *pending = context;
+    struct buffer body = {0};
+    struct error error;
+    event_del(pending->hangup);
+    if (window->status < 0) {
+        reply_error(pending->request, window->status == -ENOTSUP ? HTTP_NOTIMPLEMENTED : HTTP_SERVUNAVAIL, window->reason);
+    } else if (append_profile(pending, window, &body, &error) < 0 || body.failed) {
+        reply_error(pending->request, HTTP_INTERNAL, body.failed ? "out of memory" : error.text);
+    } else {
+        char attachment[64];
+        snprintf(attachment, sizeof attachment, "attachment; filename=\"%s\"", strrchr(pending->page->path, '/') + 1);
+        if (pending->format == formats && !is_legacy(pending))
+            add_header(pending->request, "Content-Disposition", attachment);
+        reply(pending->request, HTTP_OK, is_legacy(pending) ? PLAIN_TEXT : pending->format->content_type, &body);
+    }
+    buffer_release(&body);
+    forget(pending);
+}
+
+/* libevent does not read while a request is being answered, so it would not notice that the client has gone. */
+static void on_client_readable(evutil_socket_t fd, short what, void *context) {
+    (void)what;
+    struct pending *pending = context;
+    char ignored[4096];
+    ssize_t size = recv(fd, ignored, sizeof ignored, MSG_DONTWAIT);
+    if (size > 0 || (size < 0 && errno == EAGAIN))
+        return;
+    struct evhttp_request *request = pending->request;
+    sampler_cancel_window(pending->window);
+    forget(pending);
+    reply_error(request, HTTP_BADREQUEST, "the client has closed the connection");
+}
+
+static void await_window(const struct pending *wanted, int64_t length_ns) {
+    struct sampler *sampler = &wanted->server->sampler;
+    struct evhttp_connection *connection = evhttp_request_get_connection(wanted->request);
+    evutil_socket_t fd = bufferevent_getfd(evhttp_connection_get_bufferevent(connection));
+    char *client;
+    ev_uint16_t port;
+    evhttp_connection_get_peer(connection, &client, &port);
+    add_header(wanted->request, "Connection", "close");
+    struct pending *pending = malloc(sizeof *pending);
+    if (pending) {
+        *pending = *wanted;
+        pending->hangup = event_new(sampler->loop, fd, EV_READ | EV_PERSIST, on_client_readable, pending);
+        /* A person's flame graph must not take the samples between two scrapes. */
+        char key[64];
+        snprintf(key, sizeof key, "%s %s %s", wanted->format->name, strrchr(wanted->page->path, '/'), client);
+        struct window_request request = {wanted->page->kind, length_ns, key, on_window_done, pending};
+        if (pending->hangup && event_add(pending->hangup, NULL) == 0 && (pending->window = sampler_open_window(sampler, &request)))
+            return;
+        forget(pending);
+    }
+    reply_error(wanted->request, HTTP_TOO_MANY, "too many profiles are being taken at once");
+}
+
+static const struct format *choose_format(const struct evkeyvalq *query) {
+    const char *name = evhttp_find_header(query, "format"), *debug = evhttp_find_header(query, "debug");
+    if (!name)
+        name = debug && strtol(debug, NULL, 10) > 0 ? "text" : "pprof";
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (strcmp(formats[i].name, name) == 0)
+            return &formats[i];
+    return NULL;
+}
+
+/* Returns 0 for all so far, or -1 for a bad value. */
+static long choose_seconds(const struct page *page, const struct evkeyvalq *query) {
+    const char *text = evhttp_find_header(query, "seconds");
+    if (!text || !*text)
+        return page->kind == EVENT_CPU || page->kind == EVENT_WALL ? DEFAULT_SECONDS : 0;
+    char *end;
+    long seconds = strtol(text, &end, 10);
+    return *end || seconds < 1 || seconds > MAX_SECONDS ? -1 : seconds;
+}
+
+static void serve_profile(struct server *server, struct evhttp_request *request, const struct page *page) {
+    const char *text = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request));
+    struct evkeyvalq query;
+    bool parsed = evhttp_parse_query_str(text ? text : "", &query) == 0;
+    struct pending wanted = {.server = server, .request = request, .page = page, .format = choose_format(&query)};
+    long seconds = choose_seconds(page, &query);
+    evhttp_clear_headers(&query);
+    if (!parsed)
+        reply_error(request, HTTP_BADREQUEST, "malformed query");
+    else if (seconds < 0)
+        reply_error(request, HTTP_BADREQUEST, "seconds must be a whole number from 1 to 3600");
+    else if (!wanted.format)
+        reply_error(request, HTTP_BADREQUEST, "format must be pprof, flamegraph, tree, collapsed or text");
+    else if (!server->sampler.is_attached)
+        reply_error(request, HTTP_SERVUNAVAIL, server->absence.text);
+    else if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD)
+        reply(request, HTTP_OK, wanted.format->content_type, &(struct buffer){0});
+    else
+        await_window(&wanted, seconds * SECOND_NS);
+}
+
+static void append_index(const struct server *server, struct buffer *out) {
+    buffer_printf(out,
+                  "<!doctype html>\n<meta charset=utf-8>\n<title>cprof</title>\n<link rel=icon href=data:,>\n"
+                  "<style>body{font:16px system-ui;margin:2em}td{padding:.3em 1.5em .3em 0}</style>\n"
+                  "<h1>Profiles of JVM %d</h1>\n<table>\n",
+                  server->target->pid);
+    for (const struct page *page = pages; page < pages + COUNT_OF(pages); page++) {
+        bool is_timed = page->kind == EVENT_CPU || page->kind == EVENT_WALL;
+        buffer_printf(out, "<tr><td><a href=\"../..%s\">%s</a><td><a href=\"../..%s?format=flamegraph%s\">flame graph%s</a><td>%s\n",
+                      page->path, page->path, page->path, is_timed ? "&amp;seconds=5" : "", is_timed ? " (5 s)" : "", page->help);
+    }
+    buffer_append_text(out, "<tr><td><a href=\"cmdline\">/debug/pprof/cmdline</a><td><td>the JVM's command line\n"
+                            "<tr><td><a href=\"../../metrics\">/metrics</a><td><td>the profiler's own counts, for Prometheus\n"
+                            "</table>\n");
+}
+
+static void append_command_line(const struct server *server, struct buffer *out) {
+    file_read_at(server->target->proc_fd, "cmdline", 1 << 22, out);
+    if (out->size && !out->data[out->size - 1])
+        buffer_truncate(out, out->size - 1);
+}
+
+static void append_symbols(const struct server *server, struct evhttp_request *request, struct buffer *out) {
+    struct evbuffer *input = evhttp_request_get_input_buffer(request);
+    const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request));
+    if (evbuffer_get_length(input) && evbuffer_add(input, "", 1) == 0)
+        query = (const char *)evbuffer_pullup(input, -1);
+    legacy_heap_append_symbols(&server->legacy_names, query ? query : "", out);
+}
+
+/* Returns its content type, or NULL if there is no such page. */
+static const char *append_small_page(struct server *server, struct evhttp_request *request, const char *path, struct buffer *body) {
+    if (strcmp(path, "/debug/pprof/") == 0) {
+        append_index(server, body);
+        return HTML;
+    }
+    if (strcmp(path, "/metrics") == 0) {
+        metrics_append(server, body);
+        return "text/plain; version=0.0.4; charset=utf-8";
+    }
+    if (strcmp(path, "/debug/pprof/cmdline") == 0 || strcmp(path, "/pprof/cmdline") == 0)
+        append_command_line(server, body);
+    else if (strcmp(path, "/debug/pprof/symbol") == 0 || strcmp(path, "/pprof/symbol") == 0)
+        append_symbols(server, request, body);
+    else
+        return NULL;
+    return PLAIN_TEXT;
+}
+
+void endpoints_handle(struct evhttp_request *request, void *context) {
+    const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request));
+    path = path && *path ? path : "/";
+    for (size_t i = 0; i < COUNT_OF(pages); i++) {
+        if (strcmp(path, pages[i].path) == 0) {
+            serve_profile(context, request, &pages[i]);
+            return;
+        }
+    }
+    struct buffer body = {0};
+    const char *content_type = append_small_page(context, request, path, &body);
+    if (content_type) {
+        reply(request, HTTP_OK, content_type, &body);
+    } else if (strcmp(path, "/") == 0 || strcmp(path, "/debug/pprof") == 0) {
+        add_header(request, "Location", "/debug/pprof/");
+        reply(request, HTTP_MOVETEMP, PLAIN_TEXT, &body);
+    } else {
+        reply_error(request, HTTP_NOTFOUND, "Unknown profile");
+    }
+    buffer_release(&body);
+}

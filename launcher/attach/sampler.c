@@ -1,0 +1,383 @@
+#include "attach/sampler.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "attach/waiting.h"
+#include "base/text.h"
+
+#define BIT(kind) (1U << (kind))
+#define CUMULATIVE (BIT(EVENT_ALLOC) | BIT(EVENT_LOCK) | BIT(EVENT_NATIVEMEM))
+
+static const int64_t linger_ns = 5 * SECOND_NS;
+/* Alloy asks for a second less than its scrape interval. */
+static const int64_t longest_gap_ns = 1500 * MILLISECOND_NS;
+/* A cumulative event that has only just been switched on would give an empty profile. */
+static const int64_t first_look_ns = SECOND_NS;
+
+enum window_state {
+    WINDOW_WAITING, /* for its event to be switched on */
+    WINDOW_OPENING, /* for a FLUSHED */
+    WINDOW_OPEN,    /* for its timer */
+    WINDOW_CLOSING, /* for a FLUSHED */
+    WINDOW_GAP,     /* has been answered, and gathers the samples that the client's next window begins with */
+};
+
+struct window {
+    struct window *next;
+    struct sampler *sampler;
+    struct window_request request;
+    char client[64];
+    enum window_state state;
+    int64_t state_since_ns, opened_ns, opened_date_ns;
+    uint64_t flush; /* the number of the FLUSH that it waits for */
+    struct event *timer;
+    struct collection samples;
+    struct profile *live_before;
+};
+
+const char *sampler_event_name(enum event_kind kind) {
+    static const char *const names[] = {[EVENT_CPU] = "cpu",   [EVENT_WALL] = "wall",          [EVENT_ALLOC] = "alloc",
+                                        [EVENT_LOCK] = "lock", [EVENT_NATIVEMEM] = "nativemem"};
+    return kind < COUNT_OF(names) ? names[kind] : NULL;
+}
+
+static const struct profile *live_profile(const struct sampler *sampler, enum event_kind kind) {
+    return kind == EVENT_ALLOC       ? sampler->totals.profiles[EVENT_LIVE_HEAP]
+           : kind == EVENT_NATIVEMEM ? sampler->totals.profiles[EVENT_LIVE_NATIVE]
+                                     : NULL;
+}
+
+static void enter_state(struct window *window, enum window_state state) {
+    window->state = state;
+    window->state_since_ns = clock_monotonic_ns();
+    if (state == WINDOW_OPENING || state == WINDOW_CLOSING) {
+        connection_send(&window->sampler->connection, LINK_FLUSH, NULL);
+        window->flush = ++window->sampler->flushes_sent;
+    }
+}
+
+static void enter_timed_state(struct window *window, enum window_state state, int64_t length_ns) {
+    struct timeval length = to_timeval(length_ns);
+    enter_state(window, state);
+    evtimer_add(window->timer, &length);
+}
+
+static void begin_gathering(struct window *window) {
+    collection_clear(&window->samples);
+    window->opened_ns = clock_monotonic_ns();
+    window->opened_date_ns = clock_read_ns(CLOCK_REALTIME);
+}
+
+static bool is_gathering(const struct window *window) {
+    return window->request.length_ns && window->state >= WINDOW_OPEN;
+}
+
+void sampler_cancel_window(struct window *window) {
+    struct window **link = &window->sampler->windows;
+    while (*link != window)
+        link = &(*link)->next;
+    *link = window->next;
+    if (window->state != WINDOW_GAP)
+        window->sampler->wanted_until_ns[window->request.kind] = clock_monotonic_ns() + linger_ns;
+    event_free(window->timer);
+    collection_clear(&window->samples);
+    profile_destroy(window->live_before);
+    free(window);
+}
+
+static void deliver(struct window *window) {
+    enum event_kind kind = window->request.kind;
+    struct profile *own = window->samples.profiles[kind];
+    if (own)
+        profile_set_time(own, window->opened_date_ns, clock_monotonic_ns() - window->opened_ns);
+    struct window_result result = {.profile = window->request.length_ns ? own : window->sampler->totals.profiles[kind],
+                                   .live = live_profile(window->sampler, kind),
+                                   .live_before = window->live_before};
+    window->request.done(window->request.context, &result);
+}
+
+static void fail(struct window *window, int status, const char *reason) {
+    if (window->state != WINDOW_GAP)
+        window->request.done(window->request.context, &(struct window_result){.status = status, .reason = reason});
+    sampler_cancel_window(window);
+}
+
+static void remember_live(struct window *window) {
+    const struct profile *live = live_profile(window->sampler, window->request.kind);
+    struct profile_copier *copier = NULL;
+    profile_destroy(window->live_before);
+    window->live_before = NULL;
+    if (live && profile_create(profile_info(live), 0, &window->live_before) == 0 &&
+        profile_copier_create(live, window->live_before, NULL, NULL, &copier) == 0)
+        profile_copier_samples(copier, 0);
+    profile_copier_destroy(copier);
+}
+
+static void on_flushed(struct window *window) {
+    bool is_opening = window->state == WINDOW_OPENING;
+    if (!is_opening)
+        deliver(window);
+    if (!window->request.length_ns) {
+        sampler_cancel_window(window);
+        return;
+    }
+    window->sampler->wanted_until_ns[window->request.kind] = clock_monotonic_ns() + linger_ns;
+    begin_gathering(window);
+    remember_live(window);
+    enter_timed_state(window, is_opening ? WINDOW_OPEN : WINDOW_GAP, is_opening ? window->request.length_ns : longest_gap_ns);
+}
+
+static void on_window_timer(evutil_socket_t fd, short what, void *context) {
+    (void)fd, (void)what;
+    struct window *window = context;
+    if (window->state == WINDOW_GAP)
+        sampler_cancel_window(window);
+    else
+        enter_state(window, WINDOW_CLOSING);
+}
+
+static void append_event(const struct sampling_options *sampling, enum event_kind kind, struct buffer *items) {
+    const struct event_request *typed = &sampling->events[kind];
+    if (kind == EVENT_CPU)
+        buffer_printf(items, "event=%s%c", typed->name ? typed->name : "cpu", 0);
+    if (typed->name && (typed->interval || kind != EVENT_CPU))
+        buffer_printf(items, "%s=%" PRId64 "%c", kind == EVENT_CPU ? "interval" : sampler_event_name(kind), typed->interval, 0);
+    else if (kind != EVENT_CPU)
+        buffer_printf(items, "%s%c", sampler_event_name(kind), 0);
+}
+
+/* One CHANGE at a time, and one new event in each, so that a refusal is clearly that event's. */
+static void adjust_events(struct sampler *sampler) {
+    unsigned wanted = sampler->lasting;
+    for (const struct window *window = sampler->windows; window; window = window->next)
+        wanted |= BIT(window->request.kind);
+    for (int kind = 0; kind < EVENT_KIND_COUNT; kind++)
+        if (clock_monotonic_ns() < sampler->wanted_until_ns[kind])
+            wanted |= BIT(kind) & sampler->active;
+    if (sampler->is_changing || wanted == sampler->active)
+        return;
+    unsigned added = wanted & ~sampler->active;
+    sampler->changing = (wanted & sampler->active) | (added & -added);
+    sampler->is_changing = true;
+    struct buffer items = {0};
+    buffer_printf(&items, "noevents%clivetoo%c", 0, 0);
+    for (int kind = 0; kind < EVENT_KIND_COUNT; kind++)
+        if (sampler->changing & BIT(kind))
+            append_event(&sampler->options->sampling, kind, &items);
+    connection_send(&sampler->connection, LINK_CHANGE, &items);
+    buffer_release(&items);
+}
+
+static void on_changed(struct sampler *sampler, const char *refusal) {
+    unsigned refused = refusal ? sampler->changing & ~sampler->active : 0;
+    if (refused & sampler->lasting)
+        log_line("%s", refusal);
+    sampler->active = sampler->changing & ~refused;
+    sampler->lasting = (sampler->lasting | (sampler->active & CUMULATIVE)) & ~refused;
+    sampler->is_changing = false;
+    for (struct window *window = sampler->windows, *next; window; window = next) {
+        next = window->next;
+        if (refused & BIT(window->request.kind))
+            fail(window, -ENOTSUP, refusal);
+        else if (window->state != WINDOW_WAITING || !(sampler->active & BIT(window->request.kind)))
+            continue;
+        else if (window->request.length_ns)
+            enter_state(window, WINDOW_OPENING);
+        else
+            enter_timed_state(window, WINDOW_OPEN, first_look_ns);
+    }
+    adjust_events(sampler);
+}
+
+static struct window *find_gap(const struct sampler *sampler, const struct window_request *request) {
+    for (struct window *window = sampler->windows; window && request->length_ns; window = window->next)
+        if (window->state == WINDOW_GAP && window->request.kind == request->kind &&
+            strcmp(window->client, request->client) == 0)
+            return window;
+    return NULL;
+}
+
+struct window *sampler_open_window(struct sampler *sampler, const struct window_request *request) {
+    struct window *window = find_gap(sampler, request);
+    if (window) {
+        window->request = *request;
+        enter_timed_state(window, WINDOW_OPEN, request->length_ns);
+        return window;
+    }
+    size_t count = 0;
+    for (window = sampler->windows; window; window = window->next)
+        count += window->state != WINDOW_GAP;
+    if (count >= SAMPLER_MAX_WINDOWS || !(window = malloc(sizeof *window)))
+        return NULL;
+    *window = (struct window){.next = sampler->windows, .sampler = sampler, .request = *request};
+    window->samples = (struct collection){sampler->totals.symbolizer, sampler->totals.limit_bytes, .is_timeless = true};
+    snprintf(window->client, sizeof window->client, "%s", request->client);
+    if (!(window->timer = evtimer_new(sampler->loop, on_window_timer, window))) {
+        free(window);
+        return NULL;
+    }
+    sampler->windows = window;
+    bool is_on = sampler->active & (sampler->is_changing ? sampler->changing : ~0U) & BIT(request->kind);
+    enter_state(window, !is_on ? WINDOW_WAITING : request->length_ns ? WINDOW_OPENING : WINDOW_CLOSING);
+    adjust_events(sampler);
+    return window;
+}
+
+static void count_samples(struct sample_counts *counts, const struct profile *profile) {
+    for (uint32_t i = 0; i < profile_count(profile, TABLE_SAMPLES); i++) {
+        struct sample sample = profile_sample(profile, i);
+        uint64_t *kind_of_loss = NULL;
+        for (uint32_t stack = sample.stack; stack && !kind_of_loss; stack = profile_stack(profile, stack).caller) {
+            struct frame frame = profile_frame(profile, profile_stack(profile, stack).frame);
+            const char *marker = frame.kind == FRAME_MARKER ? profile_string(profile, frame.name) : "";
+            kind_of_loss = text_starts_with(marker, "[broken")     ? &counts->broken
+                           : text_starts_with(marker, "[lost")     ? &counts->lost
+                           : text_starts_with(marker, "[overflow") ? &counts->overflowed
+                                                                   : NULL;
+        }
+        counts->taken += (uint64_t)sample.values[0];
+        if (kind_of_loss)
+            *kind_of_loss += (uint64_t)sample.values[0];
+    }
+}
+
+static int on_delta(struct sampler *sampler, const struct delta *delta, struct error *error) {
+    if (!profile_info(delta->profile)->is_snapshot)
+        count_samples(&sampler->counts[delta->stream], delta->profile);
+    int result = delta->stream == EVENT_CPU || delta->stream == EVENT_WALL ? 0 : collection_add(&sampler->totals, delta, error);
+    for (struct window *window = sampler->windows; window && result == 0; window = window->next)
+        if (is_gathering(window) && window->request.kind == delta->stream)
+            result = collection_add(&window->samples, delta, error);
+    return result;
+}
+
+static int on_message(struct sampler *sampler, const struct agent_message *message, struct error *error) {
+    if (message->type == LINK_DONE)
+        return error_set(error, EPIPE, "JVM %d has ended", sampler->connection.target->pid);
+    if (message->type == LINK_DELTA)
+        return on_delta(sampler, &message->delta, error);
+    if ((message->type == LINK_STARTED || message->type == LINK_REFUSED) && sampler->is_changing)
+        on_changed(sampler, message->type == LINK_REFUSED ? message->text.text : NULL);
+    if (message->type != LINK_FLUSHED)
+        return 0;
+    sampler->flushes_answered++;
+    for (struct window *window = sampler->windows, *next; window; window = next) {
+        next = window->next;
+        if (window->flush == sampler->flushes_answered)
+            on_flushed(window);
+    }
+    return 0;
+}
+
+static void lose_jvm(struct sampler *sampler, const char *reason) {
+    link_close(&sampler->connection.link);
+    sampler_detach(sampler, reason);
+    sampler->detached(sampler->context, reason);
+}
+
+static void on_readable(evutil_socket_t fd, short what, void *context) {
+    (void)fd, (void)what;
+    struct sampler *sampler = context;
+    struct agent_message message;
+    struct error error;
+    int result;
+    while ((result = connection_receive(&sampler->connection, &message, &error)) == 0 &&
+           (result = on_message(sampler, &message, &error)) == 0) {
+    }
+    if (result != -EAGAIN) {
+        event_del(sampler->readable);
+        lose_jvm(sampler, error.text);
+    }
+}
+
+static void on_tick(evutil_socket_t fd, short what, void *context) {
+    (void)fd, (void)what;
+    struct sampler *sampler = context;
+    for (struct window *window = sampler->windows, *next; window; window = next) {
+        next = window->next;
+        if (window->state != WINDOW_OPEN && clock_monotonic_ns() - window->state_since_ns > sampler->connection.patience_ns)
+            fail(window, -EPIPE, "the JVM does not answer: it is stopped, frozen or in a long pause");
+    }
+    adjust_events(sampler);
+    link_flush(&sampler->connection.link);
+}
+
+/* The events come later, by CHANGE, and the deadline is the server's. */
+static int make_request(const struct options *typed, struct options *request, struct error *error) {
+    static const char *const left_out[] = {"event", "interval", "wall", "alloc", "lock", "nativemem", "live", "timeout"};
+    int result = options_set(request, "noevents", NULL, error);
+    for (size_t at = 0; result == 0 && at < typed->for_agent.size; at += strlen(typed->for_agent.data + at) + 1) {
+        const char *item = typed->for_agent.data + at;
+        bool kept = true;
+        for (size_t i = 0; i < COUNT_OF(left_out); i++)
+            kept &= !text_starts_with(item, left_out[i]) || strcspn(item, "=") != strlen(left_out[i]);
+        if (kept)
+            result = options_parse_items(request, item, strlen(item), '\0', error);
+    }
+    request->launcher = typed->launcher;
+    return result < 0 ? result : options_finish(request, error);
+}
+
+static int begin_collect(struct sampler *sampler, struct target *target, struct error *error) {
+    struct options request = {0};
+    int result = make_request(sampler->options, &request, error);
+    if (result == 0)
+        result = connection_open(&sampler->connection, target, &request, error);
+    options_release(&request);
+    return result < 0 ? result : connection_await_type(&sampler->connection, LINK_STARTED, error);
+}
+
+int sampler_attach(struct sampler *sampler, struct target *target, struct error *error) {
+    const struct sampling_options *sampling = &sampler->options->sampling;
+    sampler->connection.link.fd = -1;
+    sampler->totals = (struct collection){.limit_bytes = (size_t)sampling->memory_limit_bytes, .is_timeless = true};
+    int result = begin_collect(sampler, target, error);
+    struct timeval tick = to_timeval(SECOND_NS / 4);
+    if (result == 0 &&
+        (symbolizer_create(target->pid, &sampler->totals.symbolizer) < 0 ||
+         !(sampler->readable = event_new(sampler->loop, sampler->connection.link.fd, EV_READ | EV_PERSIST, on_readable, sampler)) ||
+         !(sampler->ticker = event_new(sampler->loop, -1, EV_PERSIST, on_tick, sampler)) ||
+         event_add(sampler->readable, NULL) < 0 || event_add(sampler->ticker, &tick) < 0))
+        result = error_set(error, ENOMEM, "out of memory");
+    if (result < 0) {
+        sampler_detach(sampler, error->text);
+        return result;
+    }
+    /* As in Go, the heap is sampled from the beginning, or a leak would be over before anyone asked. */
+    sampler->lasting = sampling->event ? 0 : BIT(EVENT_ALLOC);
+    for (int kind = 0; kind < EVENT_KIND_COUNT; kind++)
+        sampler->lasting |= sampling->events[kind].name ? BIT(kind) & CUMULATIVE : 0;
+    sampler->is_attached = true;
+    adjust_events(sampler);
+    event_active(sampler->readable, EV_READ, 0);
+    return 0;
+}
+
+void sampler_detach(struct sampler *sampler, const char *reason) {
+    while (sampler->windows) {
+        struct window *window = sampler->windows;
+        if (window->state != WINDOW_GAP && window->samples.profiles[window->request.kind]) {
+            deliver(window);
+            sampler_cancel_window(window);
+        } else {
+            fail(window, -EPIPE, reason);
+        }
+    }
+    if (sampler->readable)
+        event_free(sampler->readable);
+    if (sampler->ticker)
+        event_free(sampler->ticker);
+    if (sampler->is_attached)
+        connection_stop(&sampler->connection);
+    connection_close(&sampler->connection);
+    collection_clear(&sampler->totals);
+    symbolizer_destroy(sampler->totals.symbolizer);
+    struct sampler fresh = {.loop = sampler->loop, .options = sampler->options, .detached = sampler->detached,
+                            .context = sampler->context, .connection.link.fd = -1};
+    memcpy(fresh.counts, sampler->counts, sizeof fresh.counts);
+    *sampler = fresh;
+}
