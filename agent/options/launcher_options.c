@@ -21,8 +21,7 @@ static int set_listen(struct options *options, const struct option_row *row, con
 }
 
 static const struct option_row rows[] = {
-    {"listen", 0, "HOST:PORT", TOOL_ATTACH, set_listen, 0,
-     "serve: where to listen (default 127.0.0.1:6060)"},
+    {"listen", 0, "HOST:PORT", TOOL_ATTACH, set_listen, 0, "serve: where to listen (default 127.0.0.1:6060)"},
     {"patience", 0, "TIME", TOOL_ATTACH, option_set_seconds, OPTION_FIELD(launcher.patience_ns),
      "how long to wait for a JVM that starts or does not answer (default 10s)"},
     {"from-jar", 0, NULL, TOOL_ATTACH, option_set_flag, OPTION_FIELD(launcher.from_jar), NULL},

@@ -14,7 +14,7 @@
 #include "base/files.h"
 
 #define CHECK(name)                                                                                                    \
-    static int name(const struct target *target, __attribute__((unused)) const struct jvm_settings *settings,        \
+    static int name(const struct target *target, __attribute__((unused)) const struct jvm_settings *settings,          \
                     struct error *error)
 #define START_WITH_AGENT "-agentpath:/path/to/libcprof.so=start,file=out.pb.gz"
 
@@ -24,7 +24,7 @@ static const int64_t newborn_ns = 500 * MILLISECOND_NS;
 bool target_is_jvm(const struct target *target) {
     /* The mappings of another user's process, or of one that is not dumpable, are hidden; its threads are not. */
     return target->images.readable ? *target->images.libjvm || target->images.has_openj9
-                                    : target_has_thread(target, "VM Thread\n");
+                                   : target_has_thread(target, "VM Thread\n");
 }
 
 static bool is_stopped(const struct target *target) {
@@ -125,8 +125,7 @@ CHECK(check_running) {
 CHECK(check_started) {
     if (has_started(target))
         return 0;
-    return error_set(error, EAGAIN, "JVM %d is still starting; try again, or wait longer with --patience",
-                     target->pid);
+    return error_set(error, EAGAIN, "JVM %d is still starting; try again, or wait longer with --patience", target->pid);
 }
 
 CHECK(check_attach_enabled) {
@@ -166,17 +165,16 @@ CHECK(check_socket) {
                      settings->reduces_signals ? "runs with -Xrs" : "does not catch SIGQUIT (-Xrs, or a library)");
 }
 
-const struct check attach_checks[] = {
-    {"you may attach to it", check_user, true},
-    {"it is a HotSpot JVM", check_jvm, true},
-    {"it is 64-bit and runs on glibc", check_platform, true},
-    {"it is not stopped", check_running, false},
-    {"it has finished starting", check_started, true},
-    {"attaching is enabled", check_attach_enabled, false},
-    {"agents may be loaded", check_dynamic_loading, false},
-    {"its /tmp is writable", check_tmp, false},
-    {"it has an attach socket, or can be asked for one", check_socket, false},
-    {0}};
+const struct check attach_checks[] = {{"you may attach to it", check_user, true},
+                                      {"it is a HotSpot JVM", check_jvm, true},
+                                      {"it is 64-bit and runs on glibc", check_platform, true},
+                                      {"it is not stopped", check_running, false},
+                                      {"it has finished starting", check_started, true},
+                                      {"attaching is enabled", check_attach_enabled, false},
+                                      {"agents may be loaded", check_dynamic_loading, false},
+                                      {"its /tmp is writable", check_tmp, false},
+                                      {"it has an attach socket, or can be asked for one", check_socket, false},
+                                      {0}};
 
 static bool is_starting(const struct target *target) {
     struct error ignored;

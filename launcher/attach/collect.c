@@ -143,10 +143,9 @@ static int receive_and_write(struct run *run, struct error *error) {
 }
 
 int action_collect(struct command *command, struct target *target, struct error *error) {
-    struct run run = {
-        .options = &command->options,
-        .names = {.pid = target->pid, .time_ns = clock_read_ns(CLOCK_REALTIME), .directory_fd = AT_FDCWD},
-        .shows_progress = isatty(STDERR_FILENO)};
+    struct run run = {.options = &command->options,
+                      .names = {.pid = target->pid, .time_ns = clock_read_ns(CLOCK_REALTIME), .directory_fd = AT_FDCWD},
+                      .shows_progress = isatty(STDERR_FILENO)};
     int result = output_check(run.options, &run.names, error);
     if (result < 0)
         return result;

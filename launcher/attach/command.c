@@ -76,6 +76,8 @@ static int check_combination(struct command *command, struct error *error) {
     bool is_live_view = command->action->run == action_top || command->action->run == action_serve;
     if (is_live_view && (options->output.file || options->output.format_count))
         return error_set(error, EINVAL, "%s writes no file, so -f and -o do not go with it", command->action->name);
+    if (is_live_view && (options->output.from_ns || options->output.to_ns))
+        return error_set(error, EINVAL, "--from and --to do not go with %s", command->action->name);
     if (options->launcher.listen_port && command->action->run != action_serve)
         return error_set(error, EINVAL, "--listen goes only with serve");
     return 0;
@@ -93,7 +95,11 @@ static int complete_request(struct command *command, struct error *error) {
         result = options_set(options, command->action->request, NULL, error);
     if (result == 0 && command->action->run == action_collect && !options->sampling.timeout_ns)
         result = options_set(options, "timeout", "60", error);
-    return result < 0 ? result : options_finish(options, error);
+    if (result == 0)
+        result = options_finish(options, error);
+    if (result == 0 && command->action->run == action_top && sampling_event_count(&options->sampling) > 1)
+        return error_set(error, EINVAL, "top shows one event; choose it with -e");
+    return result;
 }
 
 int command_parse(struct command *command, int argc, char **argv, struct error *error) {

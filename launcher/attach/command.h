@@ -26,7 +26,8 @@ struct command {
 int command_parse(struct command *command, int argc, char **argv, struct error *error);
 void command_append_help(struct buffer *out);
 
-action_runner action_collect, action_start, action_dump, action_ask, action_perfmap, action_ps, action_doctor, action_top, action_serve;
+action_runner action_collect, action_start, action_dump, action_ask, action_perfmap, action_ps, action_doctor,
+    action_top, action_serve;
 
 /* Finds the process that command->target_name names. Returns 0 and the caller closes it, -ESRCH if there is none, or
  * -ENOTUNIQ. */

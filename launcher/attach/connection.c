@@ -200,7 +200,8 @@ int connection_await_type(struct connection *connection, enum link_type type, st
     struct agent_message message = {0};
     int result = 0;
     while (result == 0 && message.type != type)
-        result = connection_await(connection, connection->heard_ns + WORK_FACTOR * connection->patience_ns, &message, error);
+        result =
+            connection_await(connection, connection->heard_ns + WORK_FACTOR * connection->patience_ns, &message, error);
     if (result == -EINTR)
         return error_set(error, EINTR, "interrupted");
     if (result == -EAGAIN)

@@ -32,7 +32,8 @@ PRINTF_LIKE(2) static void report(const char *verdict, const char *format, ...) 
 
 static int kernel_setting(const char *path) {
     struct buffer text = {0};
-    int value = file_read_at(AT_FDCWD, path, 64, &text) == 0 ? (int)strtol(buffer_text(&text), NULL, 10) : UNKNOWN_SETTING;
+    int value =
+        file_read_at(AT_FDCWD, path, 64, &text) == 0 ? (int)strtol(buffer_text(&text), NULL, 10) : UNKNOWN_SETTING;
     buffer_release(&text);
     return value;
 }
@@ -41,9 +42,11 @@ static void report_perf_events(const struct target *target) {
     int level = kernel_setting("/proc/sys/kernel/perf_event_paranoid");
     bool exempt = target->capabilities >> CAP_SYS_ADMIN & 1 || target->capabilities >> PERFMON_CAPABILITY & 1;
     if (level == UNKNOWN_SETTING)
-        report("note", "there is no kernel.perf_event_paranoid, so no perf_events: timers sample, without kernel frames");
+        report("note",
+               "there is no kernel.perf_event_paranoid, so no perf_events: timers sample, without kernel frames");
     else if (level <= 1 || exempt)
-        report("ok", "kernel.perf_event_paranoid is %d%s", level, level > 1 ? ", but the JVM has CAP_PERFMON or CAP_SYS_ADMIN" : "");
+        report("ok", "kernel.perf_event_paranoid is %d%s", level,
+               level > 1 ? ", but the JVM has CAP_PERFMON or CAP_SYS_ADMIN" : "");
     else
         report("note",
                "kernel.perf_event_paranoid is %d, so timers sample, without kernel frames; for perf_events run "
@@ -73,9 +76,15 @@ static void report_jvm_symbols(const struct target *target) {
     if (found == SYMBOLS_ALL)
         report("ok", "%s has symbols", libjvm.path);
     else if (found == SYMBOLS_EXPORTED)
-        report("note", "%s is stripped, so frames of the GC and the compilers get no names; install the JDK's debug symbols (on Debian, openjdk-N-dbg)", libjvm.path);
+        report("note",
+               "%s is stripped, so frames of the GC and the compilers get no names; install the JDK's debug symbols "
+               "(on Debian, openjdk-N-dbg)",
+               libjvm.path);
     else
-        report("note", "%s was replaced or deleted, so frames of the GC and the compilers get no names; run as root, or restart the JVM", libjvm.path);
+        report("note",
+               "%s was replaced or deleted, so frames of the GC and the compilers get no names; run as root, or "
+               "restart the JVM",
+               libjvm.path);
     symbolizer_destroy(symbolizer);
 }
 

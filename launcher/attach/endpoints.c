@@ -3,7 +3,6 @@
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
 #include <event2/keyvalq_struct.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,11 +35,21 @@ static const struct page {
 };
 
 static const struct format {
-    const char *name, *items, *content_type;
+    const char *name;
+    enum format_kind kind;
+    const char *content_type;
 } formats[] = {
-    {"pprof", "pprof", "application/octet-stream"}, {"flamegraph", "flamegraph", HTML}, {"tree", "tree", HTML},
-    {"collapsed", "collapsed", PLAIN_TEXT},         {"text", "summary,flat,traces", PLAIN_TEXT},
+    {"pprof", FORMAT_PPROF, "application/octet-stream"},
+    {"flamegraph", FORMAT_FLAMEGRAPH, HTML},
+    {"collapsed", FORMAT_COLLAPSED, PLAIN_TEXT},
+    {"flat", FORMAT_FLAT, PLAIN_TEXT},
+    {"traces", FORMAT_TRACES, PLAIN_TEXT},
+    {"tree", FORMAT_TREE, PLAIN_TEXT},
 };
+
+static bool is_cumulative(const struct page *page) {
+    return page->kind != EVENT_CPU && page->kind != EVENT_WALL;
+}
 
 /* A request that waits for its window. */
 struct pending {
@@ -73,37 +82,28 @@ static void reply_error(struct evhttp_request *request, int status, const char *
     buffer_release(&body);
 }
 
-static int append_formatted(const struct pending *pending, const struct profile *profile, struct buffer *body, struct error *error) {
-    const struct options *typed = &pending->server->command->options;
-    const char *items = pending->format->items;
-    const struct output_run run = {.pid = pending->server->target->pid, .directory_fd = AT_FDCWD};
-    struct options options = {0};
-    int result = options_parse_items(&options, typed->for_agent.data, typed->for_agent.size, '\0', error);
-    /* The events were those to begin with; what is written now is this one profile. */
-    options.sampling = (struct sampling_options){0};
-    if (result == 0)
-        result = options_parse_items(&options, items, strlen(items), ',', error);
-    if (result == 0 && pending->page->kind != EVENT_CPU && pending->page->kind != EVENT_WALL)
-        result = options_set(&options, "total", NULL, error);
-    if (result == 0 && (result = options_finish(&options, error)) == 0)
-        result = output_write(&options, &profile, 1, &run, body, NULL, error);
-    options_release(&options);
-    return result;
+static int append_formatted(const struct pending *pending, const struct profile *profile, struct buffer *body,
+                            struct error *error) {
+    struct options borrowed = pending->server->command->options;
+    borrowed.output.total |= is_cumulative(pending->page);
+    return output_render(&borrowed, pending->format->kind, profile, body, error);
 }
 
 static bool is_legacy(const struct pending *pending) {
     return strcmp(pending->page->path, "/pprof/heap") == 0 && pending->format == formats;
 }
 
-static int append_profile(const struct pending *pending, const struct window_result *window, struct buffer *body, struct error *error) {
+static int append_profile(const struct pending *pending, const struct window_result *window, struct buffer *body,
+                          struct error *error) {
     const struct page *page = pending->page;
-    bool is_cumulative = page->kind != EVENT_CPU && page->kind != EVENT_WALL;
-    if (!is_cumulative || pending->format != formats) {
-        const struct profile *shown = is_cumulative && page->shape == GO_HEAP ? window->live : window->profile;
-        return shown ? append_formatted(pending, shown, body, error) : error_set(error, ENODATA, "the agent sent no profile");
+    if (!is_cumulative(page) || pending->format != formats) {
+        const struct profile *shown = is_cumulative(page) && page->shape == GO_HEAP ? window->live : window->profile;
+        return shown ? append_formatted(pending, shown, body, error)
+                     : error_set(error, ENODATA, "the agent sent no profile");
     }
     struct profile *shaped;
-    if (go_profile_create(page->shape, &(struct go_sources){window->profile, window->live, window->live_before}, &shaped) < 0)
+    if (go_profile_create(page->shape, &(struct go_sources){window->profile, window->live, window->live_before},
+                          &shaped) < 0)
         return error_set(error, ENOMEM, "out of memory");
     int result = 0;
     if (is_legacy(pending))
@@ -126,7 +126,8 @@ static void on_window_done(void *context, const struct window_result *window) {
     struct error error;
     event_del(pending->hangup);
     if (window->status < 0) {
-        reply_error(pending->request, window->status == -ENOTSUP ? HTTP_NOTIMPLEMENTED : HTTP_SERVUNAVAIL, window->reason);
+        reply_error(pending->request, window->status == -ENOTSUP ? HTTP_NOTIMPLEMENTED : HTTP_SERVUNAVAIL,
+                    window->reason);
     } else if (append_profile(pending, window, &body, &error) < 0 || body.failed) {
         reply_error(pending->request, HTTP_INTERNAL, body.failed ? "out of memory" : error.text);
     } else {
@@ -170,7 +171,8 @@ static void await_window(const struct pending *wanted, int64_t length_ns) {
         char key[64];
         snprintf(key, sizeof key, "%s %s %s", wanted->format->name, strrchr(wanted->page->path, '/'), client);
         struct window_request request = {wanted->page->kind, length_ns, key, on_window_done, pending};
-        if (pending->hangup && event_add(pending->hangup, NULL) == 0 && (pending->window = sampler_open_window(sampler, &request)))
+        if (pending->hangup && event_add(pending->hangup, NULL) == 0 &&
+            (pending->window = sampler_open_window(sampler, &request)))
             return;
         forget(pending);
     }
@@ -180,7 +182,7 @@ static void await_window(const struct pending *wanted, int64_t length_ns) {
 static const struct format *choose_format(const struct evkeyvalq *query) {
     const char *name = evhttp_find_header(query, "format"), *debug = evhttp_find_header(query, "debug");
     if (!name)
-        name = debug && strtol(debug, NULL, 10) > 0 ? "text" : "pprof";
+        name = debug && strtol(debug, NULL, 10) > 0 ? "traces" : "pprof";
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (strcmp(formats[i].name, name) == 0)
             return &formats[i];
@@ -191,7 +193,7 @@ static const struct format *choose_format(const struct evkeyvalq *query) {
 static long choose_seconds(const struct page *page, const struct evkeyvalq *query) {
     const char *text = evhttp_find_header(query, "seconds");
     if (!text || !*text)
-        return page->kind == EVENT_CPU || page->kind == EVENT_WALL ? DEFAULT_SECONDS : 0;
+        return is_cumulative(page) ? 0 : DEFAULT_SECONDS;
     char *end;
     long seconds = strtol(text, &end, 10);
     return *end || seconds < 1 || seconds > MAX_SECONDS ? -1 : seconds;
@@ -209,7 +211,7 @@ static void serve_profile(struct server *server, struct evhttp_request *request,
     else if (seconds < 0)
         reply_error(request, HTTP_BADREQUEST, "seconds must be a whole number from 1 to 3600");
     else if (!wanted.format)
-        reply_error(request, HTTP_BADREQUEST, "format must be pprof, flamegraph, tree, collapsed or text");
+        reply_error(request, HTTP_BADREQUEST, "format must be pprof, flamegraph, collapsed, flat, traces or tree");
     else if (!server->sampler.is_attached)
         reply_error(request, HTTP_SERVUNAVAIL, server->absence.text);
     else if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD)
@@ -225,13 +227,16 @@ static void append_index(const struct server *server, struct buffer *out) {
                   "<h1>Profiles of JVM %d</h1>\n<table>\n",
                   server->target->pid);
     for (const struct page *page = pages; page < pages + COUNT_OF(pages); page++) {
-        bool is_timed = page->kind == EVENT_CPU || page->kind == EVENT_WALL;
-        buffer_printf(out, "<tr><td><a href=\"../..%s\">%s</a><td><a href=\"../..%s?format=flamegraph%s\">flame graph%s</a><td>%s\n",
-                      page->path, page->path, page->path, is_timed ? "&amp;seconds=5" : "", is_timed ? " (5 s)" : "", page->help);
+        bool is_timed = !is_cumulative(page);
+        buffer_printf(
+            out,
+            "<tr><td><a href=\"../..%s\">%s</a><td><a href=\"../..%s?format=flamegraph%s\">flame graph%s</a><td>%s\n",
+            page->path, page->path, page->path, is_timed ? "&amp;seconds=5" : "", is_timed ? " (5 s)" : "", page->help);
     }
-    buffer_append_text(out, "<tr><td><a href=\"cmdline\">/debug/pprof/cmdline</a><td><td>the JVM's command line\n"
-                            "<tr><td><a href=\"../../metrics\">/metrics</a><td><td>the profiler's own counts, for Prometheus\n"
-                            "</table>\n");
+    buffer_append_text(
+        out, "<tr><td><a href=\"cmdline\">/debug/pprof/cmdline</a><td><td>the JVM's command line\n"
+             "<tr><td><a href=\"../../metrics\">/metrics</a><td><td>the profiler's own counts, for Prometheus\n"
+             "</table>\n");
 }
 
 static void append_command_line(const struct server *server, struct buffer *out) {
@@ -249,7 +254,8 @@ static void append_symbols(const struct server *server, struct evhttp_request *r
 }
 
 /* Returns its content type, or NULL if there is no such page. */
-static const char *append_small_page(struct server *server, struct evhttp_request *request, const char *path, struct buffer *body) {
+static const char *append_small_page(struct server *server, struct evhttp_request *request, const char *path,
+                                     struct buffer *body) {
     if (strcmp(path, "/debug/pprof/") == 0) {
         append_index(server, body);
         return HTML;

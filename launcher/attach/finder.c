@@ -67,7 +67,10 @@ int action_ps(struct command *command, struct target *target, struct error *erro
         buffer_truncate(&line, 0);
         buffer_printf(&line, "%7d  %-12s %-11s %-9s %-6s %s", jvm->pid, user_name(jvm->uid),
                       *search.settings.version ? search.settings.version : "?", inner,
-                      !jvm->images.readable ? "?" : *jvm->images.agent ? "loaded" : "-", main_name(&search));
+                      !jvm->images.readable ? "?"
+                      : *jvm->images.agent  ? "loaded"
+                                            : "-",
+                      main_name(&search));
         text_append_printable(&printable, line.data, line.size);
         buffer_append_char(&printable, '\n');
     }
@@ -95,8 +98,8 @@ static int find_by_name(const struct command *command, pid_t *pid, struct error 
         }
     }
     if (count > 1)
-        result = error_set(error, ENOTUNIQ, "'%.200s' matches %d JVMs; name one by its pid: %s", command->target_name, count,
-                           buffer_text(&matches));
+        result = error_set(error, ENOTUNIQ, "'%.200s' matches %d JVMs; name one by its pid: %s", command->target_name,
+                           count, buffer_text(&matches));
     else if (count == 0 && any)
         result = error_set(error, ESRCH, "no JVM is running");
     else if (count == 0)
@@ -115,7 +118,8 @@ int command_find_target(const struct command *command, struct target *target, st
         pid = (pid_t)number;
     } else {
         int result;
-        int64_t since_ns = clock_monotonic_ns(), patience_ns = command->awaits_name ? command->options.launcher.patience_ns : 0;
+        int64_t since_ns = clock_monotonic_ns(),
+                patience_ns = command->awaits_name ? command->options.launcher.patience_ns : 0;
         do
             result = find_by_name(command, &pid, error);
         while (result == -ESRCH && wait_briefly(since_ns, patience_ns) == 0);

@@ -5,7 +5,10 @@
 #include "profile/copier.h"
 
 #define HEAP_TYPES                                                                                                     \
-    .values = {{"alloc_objects", "count"}, {"alloc_space", "bytes"}, {"inuse_objects", "count"}, {"inuse_space", "bytes"}}, \
+    .values = {{"alloc_objects", "count"},                                                                             \
+               {"alloc_space", "bytes"},                                                                               \
+               {"inuse_objects", "count"},                                                                             \
+               {"inuse_space", "bytes"}},                                                                              \
     .value_count = GO_HEAP_VALUES, .period_type = {"space", "bytes"}
 
 static const struct profile_info shapes[] = {

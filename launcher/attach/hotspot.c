@@ -88,8 +88,8 @@ static int try_connect(const struct attempt *attempt) {
 
 static int name_obstacle(const struct attempt *attempt, const char *name) {
     return error_set(attempt->error, EEXIST,
-                     "a leftover /tmp/%s that is not JVM %d's own is in the way; have its owner or root remove it", name,
-                     attempt->target->pid);
+                     "a leftover /tmp/%s that is not JVM %d's own is in the way; have its owner or root remove it",
+                     name, attempt->target->pid);
 }
 
 static int open_trigger(const struct attempt *attempt) {
@@ -138,10 +138,11 @@ static int signal_and_connect(const struct attempt *attempt) {
     const struct target *target = attempt->target;
     bool had_listener = target_has_thread(target, "Attach Listener\n");
     if (!target->catches_quit)
-        return error_set(attempt->error, ENOTSUP,
-                         "the attach socket /tmp/%s of JVM %d is dead, and it does not catch SIGQUIT (-Xrs?), so asking "
-                         "for a new one would kill it; restart it",
-                         attempt->socket_name, target->pid);
+        return error_set(
+            attempt->error, ENOTSUP,
+            "the attach socket /tmp/%s of JVM %d is dead, and it does not catch SIGQUIT (-Xrs?), so asking "
+            "for a new one would kill it; restart it",
+            attempt->socket_name, target->pid);
     if (!target_is_alive(target) || kill(target->pid, SIGQUIT) < 0)
         return error_set(attempt->error, ESRCH, "cannot signal JVM %d: it has ended, or is out of reach", target->pid);
     int fd, waited = 0;
@@ -151,10 +152,11 @@ static int signal_and_connect(const struct attempt *attempt) {
     if (fd >= 0 || waited == -EINTR)
         return fd >= 0 ? fd : explain_silence(attempt, waited);
     if (had_listener)
-        return error_set(attempt->error, ETIMEDOUT,
-                         "the attach socket /tmp/%s of JVM %d was deleted, and it made no new one; restart it, and keep "
-                         "cleaners of /tmp away from that file",
-                         attempt->socket_name, target->pid);
+        return error_set(
+            attempt->error, ETIMEDOUT,
+            "the attach socket /tmp/%s of JVM %d was deleted, and it made no new one; restart it, and keep "
+            "cleaners of /tmp away from that file",
+            attempt->socket_name, target->pid);
     return error_set(attempt->error, ETIMEDOUT,
                      "JVM %d made no attach socket: it is frozen or in a long pause, its /tmp is full, or attaching is "
                      "disabled; try again, or wait longer with --patience",
@@ -200,7 +202,7 @@ static int connect_to_jvm(const struct attempt *attempt) {
 
 static int read_reply(const struct attempt *attempt, int fd, char reply[MAX_REPLY_BYTES]) {
     size_t size = 0;
-    for (ssize_t got = 1; got > 0 && size < MAX_REPLY_BYTES - 1; size += got > 0 ? (size_t)got : 0) {
+    for (ssize_t got = 1; got > 0 && size<MAX_REPLY_BYTES - 1; size += got> 0 ? (size_t)got : 0) {
         int result = wait_for(fd, POLLIN, attempt->since_ns + attempt->patience_ns);
         if (result < 0)
             return explain_silence(attempt, result);
@@ -215,8 +217,9 @@ static int read_reply(const struct attempt *attempt, int fd, char reply[MAX_REPL
 int hotspot_judge_reply(const struct target *target, const char *library, const char *reply, struct error *error) {
     static const char prefix[] = "return code: ";
     if (!*reply)
-        return error_set(error, EPIPE, "JVM %d closed its attach socket without an answer: it is ending, or does not "
-                                       "accept this user",
+        return error_set(error, EPIPE,
+                         "JVM %d closed its attach socket without an answer: it is ending, or does not "
+                         "accept this user",
                          target->pid);
     const char *text = strchrnul(reply, '\n');
     text += *text == '\n';

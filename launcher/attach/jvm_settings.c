@@ -73,11 +73,21 @@ static void scan_text(struct scan *scan, char *text) {
 }
 
 static void scan_word(struct scan *scan, const char *word) {
-    static const char *const before_value[] = {"-cp",          "-classpath",     "--class-path",
-                                               "-p",           "--module-path",  "--upgrade-module-path",
-                                               "--add-modules", "--add-opens",   "--add-exports",
-                                               "--add-reads",  "--patch-module", "--limit-modules",
-                                               "--source",     "--enable-native-access", NULL};
+    static const char *const before_value[] = {"-cp",
+                                               "-classpath",
+                                               "--class-path",
+                                               "-p",
+                                               "--module-path",
+                                               "--upgrade-module-path",
+                                               "--add-modules",
+                                               "--add-opens",
+                                               "--add-exports",
+                                               "--add-reads",
+                                               "--patch-module",
+                                               "--limit-modules",
+                                               "--source",
+                                               "--enable-native-access",
+                                               NULL};
     static const char *const before_main[] = {"-m", "--module", NULL};
     if (scan->state == EXPECT_NOTHING)
         return;

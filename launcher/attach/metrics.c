@@ -11,7 +11,8 @@ static void append_single(const char *name, const char *type, const char *help, 
     buffer_printf(out, "cprof_%s %" PRIu64 "\n", name, value);
 }
 
-static void append_by_event(const char *name, const char *type, const char *help, const uint64_t *values, struct buffer *out) {
+static void append_by_event(const char *name, const char *type, const char *help, const uint64_t *values,
+                            struct buffer *out) {
     append_header(name, type, help, out);
     for (int kind = 0; sampler_event_name(kind); kind++)
         buffer_printf(out, "cprof_%s{event=\"%s\"} %" PRIu64 "\n", name, sampler_event_name(kind), values[kind]);
@@ -36,7 +37,9 @@ void metrics_append(const struct server *server, struct buffer *out) {
     append_by_event("samples_total", "counter", "Samples taken, with those broken, lost and overflowed.", taken, out);
     append_by_event("samples_broken_total", "counter", "Samples whose stack could not be walked.", broken, out);
     append_by_event("samples_lost_total", "counter", "Samples that found the agent's buffer full.", lost, out);
-    append_by_event("samples_overflowed_total", "counter", "Samples whose stack did not fit memlimit.", overflowed, out);
+    append_by_event("samples_overflowed_total", "counter", "Samples whose stack did not fit memlimit.", overflowed,
+                    out);
     append_single("agent_memory_bytes", "gauge",
-                  "Memory for the agent's stacks and names, measured on the launcher's mirror of them.", memory_bytes, out);
+                  "Memory for the agent's stacks and names, measured on the launcher's mirror of them.", memory_bytes,
+                  out);
 }

@@ -40,8 +40,11 @@ struct window {
 };
 
 const char *sampler_event_name(enum event_kind kind) {
-    static const char *const names[] = {[EVENT_CPU] = "cpu",   [EVENT_WALL] = "wall",          [EVENT_ALLOC] = "alloc",
-                                        [EVENT_LOCK] = "lock", [EVENT_NATIVEMEM] = "nativemem"};
+    static const char *const names[] = {[EVENT_CPU] = "cpu",
+                                        [EVENT_WALL] = "wall",
+                                        [EVENT_ALLOC] = "alloc",
+                                        [EVENT_LOCK] = "lock",
+                                        [EVENT_NATIVEMEM] = "nativemem"};
     return kind < COUNT_OF(names) ? names[kind] : NULL;
 }
 
@@ -128,7 +131,8 @@ static void on_flushed(struct window *window) {
     window->sampler->wanted_until_ns[window->request.kind] = clock_monotonic_ns() + linger_ns;
     begin_gathering(window);
     remember_live(window);
-    enter_timed_state(window, is_opening ? WINDOW_OPEN : WINDOW_GAP, is_opening ? window->request.length_ns : longest_gap_ns);
+    enter_timed_state(window, is_opening ? WINDOW_OPEN : WINDOW_GAP,
+                      is_opening ? window->request.length_ns : longest_gap_ns);
 }
 
 static void on_window_timer(evutil_socket_t fd, short what, void *context) {
@@ -145,7 +149,8 @@ static void append_event(const struct sampling_options *sampling, enum event_kin
     if (kind == EVENT_CPU)
         buffer_printf(items, "event=%s%c", typed->name ? typed->name : "cpu", 0);
     if (typed->name && (typed->interval || kind != EVENT_CPU))
-        buffer_printf(items, "%s=%" PRId64 "%c", kind == EVENT_CPU ? "interval" : sampler_event_name(kind), typed->interval, 0);
+        buffer_printf(items, "%s=%" PRId64 "%c", kind == EVENT_CPU ? "interval" : sampler_event_name(kind),
+                      typed->interval, 0);
     else if (kind != EVENT_CPU)
         buffer_printf(items, "%s%c", sampler_event_name(kind), 0);
 }
@@ -248,7 +253,8 @@ static void count_samples(struct sample_counts *counts, const struct profile *pr
 static int on_delta(struct sampler *sampler, const struct delta *delta, struct error *error) {
     if (!profile_info(delta->profile)->is_snapshot)
         count_samples(&sampler->counts[delta->stream], delta->profile);
-    int result = delta->stream == EVENT_CPU || delta->stream == EVENT_WALL ? 0 : collection_add(&sampler->totals, delta, error);
+    int result =
+        delta->stream == EVENT_CPU || delta->stream == EVENT_WALL ? 0 : collection_add(&sampler->totals, delta, error);
     for (struct window *window = sampler->windows; window && result == 0; window = window->next)
         if (is_gathering(window) && window->request.kind == delta->stream)
             result = collection_add(&window->samples, delta, error);
@@ -299,7 +305,8 @@ static void on_tick(evutil_socket_t fd, short what, void *context) {
     struct sampler *sampler = context;
     for (struct window *window = sampler->windows, *next; window; window = next) {
         next = window->next;
-        if (window->state != WINDOW_OPEN && clock_monotonic_ns() - window->state_since_ns > sampler->connection.patience_ns)
+        if (window->state != WINDOW_OPEN &&
+            clock_monotonic_ns() - window->state_since_ns > sampler->connection.patience_ns)
             fail(window, -EPIPE, "the JVM does not answer: it is stopped, frozen or in a long pause");
     }
     adjust_events(sampler);
@@ -308,7 +315,8 @@ static void on_tick(evutil_socket_t fd, short what, void *context) {
 
 /* The events come later, by CHANGE, and the deadline is the server's. */
 static int make_request(const struct options *typed, struct options *request, struct error *error) {
-    static const char *const left_out[] = {"event", "interval", "wall", "alloc", "lock", "nativemem", "live", "timeout"};
+    static const char *const left_out[] = {"event", "interval",  "wall", "alloc",
+                                           "lock",  "nativemem", "live", "timeout"};
     int result = options_set(request, "noevents", NULL, error);
     for (size_t at = 0; result == 0 && at < typed->for_agent.size; at += strlen(typed->for_agent.data + at) + 1) {
         const char *item = typed->for_agent.data + at;
@@ -337,11 +345,11 @@ int sampler_attach(struct sampler *sampler, struct target *target, struct error 
     sampler->totals = (struct collection){.limit_bytes = (size_t)sampling->memory_limit_bytes, .is_timeless = true};
     int result = begin_collect(sampler, target, error);
     struct timeval tick = to_timeval(SECOND_NS / 4);
-    if (result == 0 &&
-        (symbolizer_create(target->pid, &sampler->totals.symbolizer) < 0 ||
-         !(sampler->readable = event_new(sampler->loop, sampler->connection.link.fd, EV_READ | EV_PERSIST, on_readable, sampler)) ||
-         !(sampler->ticker = event_new(sampler->loop, -1, EV_PERSIST, on_tick, sampler)) ||
-         event_add(sampler->readable, NULL) < 0 || event_add(sampler->ticker, &tick) < 0))
+    if (result == 0 && (symbolizer_create(target->pid, &sampler->totals.symbolizer) < 0 ||
+                        !(sampler->readable = event_new(sampler->loop, sampler->connection.link.fd,
+                                                        EV_READ | EV_PERSIST, on_readable, sampler)) ||
+                        !(sampler->ticker = event_new(sampler->loop, -1, EV_PERSIST, on_tick, sampler)) ||
+                        event_add(sampler->readable, NULL) < 0 || event_add(sampler->ticker, &tick) < 0))
         result = error_set(error, ENOMEM, "out of memory");
     if (result < 0) {
         sampler_detach(sampler, error->text);
@@ -376,8 +384,11 @@ void sampler_detach(struct sampler *sampler, const char *reason) {
     connection_close(&sampler->connection);
     collection_clear(&sampler->totals);
     symbolizer_destroy(sampler->totals.symbolizer);
-    struct sampler fresh = {.loop = sampler->loop, .options = sampler->options, .detached = sampler->detached,
-                            .context = sampler->context, .connection.link.fd = -1};
+    struct sampler fresh = {.loop = sampler->loop,
+                            .options = sampler->options,
+                            .detached = sampler->detached,
+                            .context = sampler->context,
+                            .connection.link.fd = -1};
     memcpy(fresh.counts, sampler->counts, sizeof fresh.counts);
     *sampler = fresh;
 }

@@ -74,7 +74,8 @@ static void on_accept_rested(evutil_socket_t fd, short what, void *listener) {
 static void on_accept_error(struct evconnlistener *listener, void *context) {
     (void)context;
     evconnlistener_disable(listener);
-    event_base_once(evconnlistener_get_base(listener), -1, EV_TIMEOUT, on_accept_rested, listener, &pause_between_tries);
+    event_base_once(evconnlistener_get_base(listener), -1, EV_TIMEOUT, on_accept_rested, listener,
+                    &pause_between_tries);
 }
 
 static bool is_loopback(const struct sockaddr_storage *address) {
@@ -88,16 +89,19 @@ static void announce(const struct server *server, evutil_socket_t fd) {
     socklen_t size = sizeof address;
     char host[NI_MAXHOST] = "", port[NI_MAXSERV] = "";
     getsockname(fd, (struct sockaddr *)&address, &size);
-    getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port, NI_NUMERICHOST | NI_NUMERICSERV);
+    getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
+                NI_NUMERICHOST | NI_NUMERICSERV);
     if (!is_loopback(&address))
         log_line("warning: %s is not loopback, and there is no authentication: whoever can reach it can read the JVM's "
-                 "stacks and command line", host);
+                 "stacks and command line",
+                 host);
     bool in_brackets = address.ss_family == AF_INET6;
     log_line("serving JVM %d at http://%s%s%s:%s/debug/pprof/", server->target->pid, in_brackets ? "[" : "", host,
              in_brackets ? "]" : "", port);
 }
 
-static struct evconnlistener *listen_on(struct event_base *loop, const struct launcher_options *options, struct error *error) {
+static struct evconnlistener *listen_on(struct event_base *loop, const struct launcher_options *options,
+                                        struct error *error) {
     const char *host = *options->listen_host ? options->listen_host : "127.0.0.1";
     const char *port = options->listen_port ? options->listen_port : "6060";
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV}, *address;
@@ -164,7 +168,8 @@ int action_serve(struct command *command, struct target *target, struct error *e
     struct event_base *loop = event_base_new();
     struct evhttp *http = loop ? evhttp_new(loop) : NULL;
     struct server server = {.command = command, .target = target};
-    server.sampler = (struct sampler){.loop = loop, .options = &command->options, .detached = on_detached, .context = &server};
+    server.sampler =
+        (struct sampler){.loop = loop, .options = &command->options, .detached = on_detached, .context = &server};
     int result = http ? serve_with(&server, http, error) : error_set(error, ENOMEM, "cannot make an event loop");
     if (http)
         evhttp_free(http);

@@ -15,7 +15,8 @@
 static const char enter_codes[] = "\033[?1049h\033[?25l\033[?7l", leave_codes[] = "\033[?7h\033[?25h\033[?1049l";
 
 /* Besides the interrupts of waiting.h, which end in an orderly way. */
-static const int ending_signals[] = {SIGTSTP, SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU};
+static const int ending_signals[] = {SIGTSTP, SIGABRT, SIGSEGV, SIGBUS,  SIGFPE,
+                                     SIGILL,  SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU};
 
 static struct termios original;
 static bool has_keys;
