@@ -40,12 +40,12 @@ struct window {
 };
 
 const char *sampler_event_name(enum event_kind kind) {
-    static const char *const names[] = {[EVENT_CPU] = "cpu",
-                                        [EVENT_WALL] = "wall",
-                                        [EVENT_ALLOC] = "alloc",
-                                        [EVENT_LOCK] = "lock",
-                                        [EVENT_NATIVEMEM] = "nativemem"};
-    return kind < COUNT_OF(names) ? names[kind] : NULL;
+    static const char *const names[EVENT_KIND_COUNT] = {[EVENT_CPU] = "cpu",
+                                                        [EVENT_WALL] = "wall",
+                                                        [EVENT_ALLOC] = "alloc",
+                                                        [EVENT_LOCK] = "lock",
+                                                        [EVENT_NATIVEMEM] = "nativemem"};
+    return names[kind];
 }
 
 static const struct profile *live_profile(const struct sampler *sampler, enum event_kind kind) {
