@@ -1,4 +1,25 @@
+#include <errno.h>
+
+#include "options/quantity.h"
 #include "options/table.h"
 
-static const struct option_row rows[] = {{0}};
+static int set_max_size(struct options *options, const struct option_row *row, const char *value, struct error *error) {
+    (void)row;
+    int result = quantity_parse_bytes(value, &options->report.max_size_bytes, error);
+    return result == 0 && options->report.max_size_bytes <= 0 ? error_set(error, EINVAL, "expected more than 0")
+                                                              : result;
+}
+
+static const struct option_row rows[] = {
+    {"base", 0, "OLD", TOOL_REPORT, option_add_to_list, OPTION_FIELD(report.bases),
+     "show the change from this profile; may be repeated"},
+    {"binaries", 0, "PATH", TOOL_REPORT, option_add_to_list, OPTION_FIELD(report.binaries),
+     "a binary that has moved, or a directory or root that holds\nsuch binaries or their debug files; may be repeated"},
+    {"perf-map", 0, "FILE", TOOL_REPORT, option_add_to_list, OPTION_FIELD(report.perf_maps),
+     "name compiled Java code from this /tmp/perf-PID.map"},
+    {"keep-allocator", 0, NULL, TOOL_REPORT, option_set_flag, OPTION_FIELD(report.keep_allocator),
+     "keep malloc's own frames in a native heap profile"},
+    {"max-size", 0, "BYTES", TOOL_REPORT, set_max_size, 0,
+     "the most that an input may unpack to (default: 256m for\npprof, 4g for other gzipped input)"},
+    {0}};
 const struct option_group report_option_group = {"Input", rows};

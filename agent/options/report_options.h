@@ -2,9 +2,14 @@
 #ifndef CPROF_OPTIONS_REPORT_OPTIONS_H
 #define CPROF_OPTIONS_REPORT_OPTIONS_H
 #include <stdbool.h>
+#include <stdint.h>
+
+#include "options/option_list.h"
 
 struct report_options {
-    const char *base;
+    struct option_list bases, binaries, perf_maps;
+    int64_t max_size_bytes; /* 0 leaves each format its own limit */
+    bool keep_allocator;
 };
 
 #endif

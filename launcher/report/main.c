@@ -1,0 +1,146 @@
+/* cprof-report: reads, merges and compares profile files, and writes them in the launcher's formats. */
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "output/output.h"
+#include "output/view.h"
+#include "report/merge.h"
+#include "report/perf_map.h"
+
+enum { EXIT_DONE, EXIT_FAILED, EXIT_USAGE };
+
+static const char usage[] = "Usage: cprof-report [OPTIONS] INPUT...\n"
+                            "\n"
+                            "Reads, merges, compares and converts profiles. An INPUT is a file or -, plain or\n"
+                            "gzipped: collapsed stacks, pprof, a jemalloc heap profile, or a heap, heap-checker,\n"
+                            "growth, contention or CPU profile of gperftools. Its content tells which.\n"
+                            "\n"
+                            "  cprof-report cpu.pb.gz                      the summary and the hottest methods\n"
+                            "  cprof-report -f cpu.html app-*.pb.gz        one flame graph of many files\n"
+                            "  cprof-report -f diff.html --base old new    what has changed\n"
+                            "  cprof-report -o flat=20 jeprof.1234.0.heap  who holds native memory\n";
+
+struct report {
+    struct options options;
+    struct symbol_table jit_code;
+    struct merge merge;
+    bool has_read_stdin;
+};
+
+static const char *shown_name(const char *path) {
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+static int open_input(struct report *report, const char *path, struct error *error) {
+    bool is_stdin = strcmp(path, "-") == 0;
+    if (is_stdin && report->has_read_stdin)
+        return error_set(error, EINVAL, "it can be read only once");
+    report->has_read_stdin |= is_stdin;
+    int fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    return fd < 0 ? error_from_errno(error, "cannot open it") : fd;
+}
+
+static int read_perf_map(struct report *report, const char *path, struct error *error) {
+    int fd = open_input(report, path, error), result = fd;
+    if (fd >= 0) {
+        result = perf_map_read(fd, &report->jit_code, error);
+        close(fd);
+    }
+    return result < 0 ? error_set(error, -result, "%s: %s", shown_name(path), error->text) : 0;
+}
+
+static int take_profile(struct report *report, struct reader *reader, bool is_base) {
+    struct output_options *output = &report->options.output;
+    if (!reader->profile && !is_base) {
+        reader_warn(reader, "it is empty");
+        return 0;
+    }
+    if (!reader->profile)
+        return error_set(&reader->error, EINVAL, "it is empty, so there is nothing to compare with");
+    if ((output->from_ns || output->to_ns) && !reader->has_timeline)
+        return error_set(&reader->error, EINVAL,
+                         "its samples have no times, which --from and --to need; record pprof with --timeline");
+    output->annotate |= reader->has_frame_kinds;
+    return merge_add(&report->merge, reader, is_base);
+}
+
+static int read_input(struct report *report, const char *path, bool is_base, struct error *error) {
+    struct reader reader = {.options = &report->options.report, .jit_code = &report->jit_code};
+    int fd = open_input(report, path, &reader.error), result = fd;
+    if (fd >= 0) {
+        result = reader_read(&reader, fd);
+        close(fd);
+    }
+    if (result == 0)
+        result = take_profile(report, &reader, is_base);
+    for (const char *line = buffer_text(&reader.warnings); result == 0 && *line; line += strcspn(line, "\n") + 1)
+        log_line("%s: warning: %.*s", shown_name(path), (int)strcspn(line, "\n"), line);
+    reader_release(&reader);
+    return result < 0 ? error_set(error, -result, "%s: %s", shown_name(path), reader.error.text) : 0;
+}
+
+static int read_all(struct report *report, char **inputs, struct error *error) {
+    const struct report_options *options = &report->options.report;
+    int result = 0;
+    for (size_t i = 0; result == 0 && i < options->binaries.count; i++)
+        if (access(options->binaries.items[i], R_OK) < 0)
+            result = error_from_errno(error, "cannot read %s, given with --binaries", options->binaries.items[i]);
+    for (size_t i = 0; result == 0 && i < options->perf_maps.count; i++)
+        result = read_perf_map(report, options->perf_maps.items[i], error);
+    for (; result == 0 && *inputs; inputs++)
+        result = read_input(report, *inputs, false, error);
+    if (result == 0 && !report->merge.sum)
+        return error_set(error, EINVAL, "no input holds a profile");
+    for (size_t i = 0; result == 0 && i < options->bases.count; i++)
+        result = read_input(report, options->bases.items[i], true, error);
+    return result == 0 && merge_finish(&report->merge) < 0 ? error_set(error, ENOMEM, "out of memory") : result;
+}
+
+static int print_about(const struct options *options, struct error *error) {
+    struct buffer text = {0};
+    buffer_append_text(&text, options->help ? usage : "cprof-report " CPROF_VERSION "\n");
+    if (options->help)
+        options_append_help(TOOL_REPORT, &text);
+    int result = file_write_all(STDOUT_FILENO, text.data, text.size);
+    buffer_release(&text);
+    if (result < 0)
+        error_format(error, "cannot write to standard output: %s", strerror(-result));
+    return result < 0 ? EXIT_FAILED : EXIT_DONE;
+}
+
+static int run(struct report *report, int argc, char **argv, struct error *error) {
+    struct options *options = &report->options;
+    int first_input;
+    if (options_parse_arguments(options, TOOL_REPORT, argc, argv, &first_input, error) < 0)
+        return EXIT_USAGE;
+    if (options->help || options->version)
+        return print_about(options, error);
+    if (options_finish(options, error) < 0)
+        return EXIT_USAGE;
+    if (first_input == argc) {
+        error_format(error, "no input: name a profile, or - for standard input (see --help)");
+        return EXIT_USAGE;
+    }
+    struct output_run run = {.time_ns = clock_read_ns(CLOCK_REALTIME), .directory_fd = AT_FDCWD};
+    if (output_check(options, &run, error) < 0 || read_all(report, argv + first_input, error) < 0)
+        return EXIT_FAILED;
+    const struct profile *profile = report->merge.sum;
+    if (view_check_sample_type(&options->output, &profile, 1, error) < 0)
+        return EXIT_USAGE;
+    return output_write(options, &profile, 1, &run, NULL, NULL, error) < 0 ? EXIT_FAILED : EXIT_DONE;
+}
+
+int main(int argc, char **argv) {
+    struct report report = {0};
+    struct error error;
+    int status = run(&report, argc, argv, &error);
+    if (status != EXIT_DONE)
+        log_line("%s", error.text);
+    profile_destroy(report.merge.sum);
+    symbol_table_release(&report.jit_code);
+    options_release(&report.options);
+    return status;
+}

@@ -1,0 +1,19 @@
+/* naming.h: gives names to the addresses that an input left bare. The calls replace the reader's profile, warn of what
+ * could not be named, and return 0 or a negative errno value. */
+#ifndef CPROF_REPORT_NAMING_H
+#define CPROF_REPORT_NAMING_H
+#include "report/reader.h"
+
+/* A frame of a dump, until it is named. `line` holds how far the address as written lies past the instruction. */
+static inline struct frame naming_bare_frame(uint64_t address, bool is_return_address) {
+    int32_t past = is_return_address && address > 0;
+    return (struct frame){.address = address - (uint64_t)past, .line = past, .kind = FRAME_NATIVE};
+}
+
+/* All frames are bare ones, and the mappings, which it sorts, are all the code of the dump's process. With is_heap, the
+ * allocator's own frames go. */
+int naming_name_dump(struct reader *reader, struct mapping *mappings, size_t mapping_count, bool is_heap);
+/* Some frames have no name, but know their mapping. */
+int naming_name_rest(struct reader *reader);
+
+#endif

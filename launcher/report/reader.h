@@ -1,0 +1,50 @@
+/* reader.h: from the bytes of one input, in any format, to a profile. */
+#ifndef CPROF_REPORT_READER_H
+#define CPROF_REPORT_READER_H
+#include "options/report_options.h"
+#include "profile/profile.h"
+#include "report/input.h"
+#include "symbols/symbol_table.h"
+
+#define READER_MAX_DEPTH 65536
+
+/* Starts as {.options = ..., .jit_code = ...}. */
+struct reader {
+    const struct report_options *options;
+    const struct symbol_table *jit_code; /* from perf maps */
+    struct input input;
+    struct error error;
+    int64_t written_ns; /* when the input was written, since 1970; 0 if unknown */
+
+    /* What reading gives. */
+    struct profile *profile; /* NULL for an empty input */
+    struct buffer warnings;  /* lines */
+    bool has_timeline;       /* samples carry their times */
+    bool has_frame_kinds;    /* collapsed names carried suffixes such as _[j] */
+};
+
+/* Reads to the end of the descriptor, which stays the caller's. Returns 0 or a negative errno value. */
+int reader_read(struct reader *reader, int fd);
+/* Also destroys the profile, unless the caller has taken it and left NULL. */
+void reader_release(struct reader *reader);
+
+/* For the formats. */
+
+PRINTF_LIKE(2) void reader_warn(struct reader *reader, const char *format, ...);
+int reader_create_profile(struct reader *reader, const struct profile_info *info);
+
+static inline int reader_out_of_memory(struct reader *reader) {
+    return error_set(&reader->error, ENOMEM, "out of memory");
+}
+
+/* A format with a header line is handed that line, and reads on from the one after it. */
+typedef int text_format_reader(struct reader *reader, const struct line *header);
+text_format_reader gperftools_heap_read, jemalloc_read, contention_read;
+
+int collapsed_read(struct reader *reader);
+int pprof_read(struct reader *reader);
+/* Whether the bytes begin one of gperftools' binary CPU profiles. */
+bool gperftools_cpu_matches(const char *bytes, size_t size);
+int gperftools_cpu_read(struct reader *reader);
+
+#endif
