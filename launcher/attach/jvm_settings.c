@@ -36,6 +36,10 @@ static void note_flag(struct jvm_settings *settings, const char *word) {
         settings->dynamic_loading_disabled = *flag == '-';
     if (strcmp(flag + 1, "ReduceSignalUsage") == 0)
         settings->reduces_signals = *flag == '+';
+    if (strcmp(flag + 1, "PreserveFramePointer") == 0)
+        settings->preserves_frame_pointer = *flag == '+';
+    if (strcmp(flag + 1, "DebugNonSafepoints") == 0)
+        settings->debugs_non_safepoints = *flag == '+';
 }
 
 /* Cuts the next word out of text with quotes and #comments, in place. Returns NULL at the end. */

@@ -7,6 +7,7 @@ struct jvm_settings {
     char main[512];   /* its main class, jar or module; empty if unknown */
     char version[64]; /* empty if unknown */
     bool attach_disabled, dynamic_loading_disabled, reduces_signals;
+    bool preserves_frame_pointer, debugs_non_safepoints;
 };
 
 void jvm_settings_read(const struct target *target, struct jvm_settings *settings);

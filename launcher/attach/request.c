@@ -18,10 +18,6 @@ int action_ask(struct command *command, struct target *target, struct error *err
     return result;
 }
 
-int action_perfmap(struct command *command, struct target *target, struct error *error) {
-    return action_ask(command, target, error);
-}
-
 static void append_literal(struct buffer *pattern, const char *text) {
     for (; *text; text++)
         buffer_append(pattern, *text == '%' ? "%%" : text, *text == '%' ? 2 : 1);
