@@ -4,7 +4,7 @@
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 readonly jdk_versions=(8 11 17 21 25)
 readonly build_packages=(gcc libc6-dev cmake ninja-build zlib1g-dev libunwind-dev libiberty-dev libnanopb-dev
-    libevent-dev uthash-dev)
+    libevent-dev)
 
 # Run as root, the tests start JVMs as the user nobody, who must be able to read the JDKs and the build.
 if ((EUID == 0)); then
@@ -92,7 +92,7 @@ conda_prefix() {
 
 # Prints the major version of the HotSpot JDK at $1; nothing for a JRE or another kind of JVM.
 jdk_version() {
-    [[ -x $1/bin/javac ]] || return 0
+    [[ -x $1/bin/javac && -f $1/include/jvmti.h ]] || return 0
     local banner pattern='version "(1\.)?([0-9]+).*Server VM'
     banner=$("$1/bin/java" -version 2>&1) || return 0
     if [[ $banner =~ $pattern ]]; then
