@@ -28,4 +28,13 @@ typedef int format_writer(const struct format_request *request, struct sink *sin
 
 format_writer format_summary, format_flat, format_traces, format_tree, format_collapsed, format_pprof;
 
+struct page_options {
+    const char *title; /* may be NULL */
+    bool reverse, as_tree;
+};
+
+/* One self-contained HTML page that switches between the profiles. Returns 0 or -ENOMEM. */
+int format_flamegraph(const struct format_request *requests, size_t count, const struct page_options *page,
+                      struct sink *sink);
+
 #endif

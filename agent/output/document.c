@@ -44,10 +44,19 @@ static struct format_request make_request(const struct document *document, size_
     };
 }
 
+static int produce_page(const struct document *document, struct sink *sink) {
+    const struct format_choice *choice = &document->formats.items[0];
+    struct page_options page = {document->options->title, document->options->reverse, choice->kind == FORMAT_TREE_PAGE};
+    struct format_request requests[COUNT_OF(document->views)];
+    for (size_t index = 0; index < document->count; index++)
+        requests[index] = make_request(document, index, choice);
+    return format_flamegraph(requests, document->count, &page, sink);
+}
+
 static int produce(const void *context, struct sink *sink) {
     const struct document *document = context;
     if (is_page(document))
-        return -ENOSYS;
+        return produce_page(document, sink);
     int result = 0;
     for (size_t index = 0; index < document->count; index++) {
         for (size_t i = 0; i < document->formats.count && result == 0; i++) {

@@ -1,0 +1,135 @@
+
+// The timeline: the counted value over time, stacked by thread state, or by whether it matches the search. Dragging
+// selects a period. Periods are [from, to] in nanoseconds since the start of the run, or null for all of it.
+
+const AXIS_HEIGHT = 16, NARROWEST_BAR = 2, TICK_SPACING = 90;
+
+class Timeline {
+  constructor(canvas, onSelect) {
+    this.canvas = canvas;
+    this.visible = null; // the period that the canvas spans
+    canvas.addEventListener('pointerdown', event => {
+      canvas.setPointerCapture(event.pointerId);
+      this.drag = {from: this.sliceAt(event), x: event.clientX, moved: false};
+      showTooltip();
+    });
+    canvas.addEventListener('pointermove', event => this.drag ? this.dragTo(event) : this.hover(event));
+    canvas.addEventListener('pointerup', event => {
+      if (!this.drag) return;
+      // A click selects the bar under it, or gives up the period that there is.
+      const clears = !this.drag.moved && this.period;
+      this.dragTo(event);
+      this.drag = null;
+      onSelect(clears ? null : this.period);
+    });
+    canvas.addEventListener('pointercancel', () => { this.drag = null; });
+    canvas.addEventListener('pointerleave', () => showTooltip());
+    new ResizeObserver(() => this.profile && this.show(this.profile, this.period, this.matchedNodes)).observe(canvas);
+  }
+
+  show(profile, period, matchedNodes) {
+    Object.assign(this, {profile, period, matchedNodes});
+    if (!profile.hasTimeline) return;
+    [this.first, this.beyond] = profile.slicesOf(this.visible);
+    this.span = Math.max(1, this.beyond - this.first);
+    this.slicesPerBar = Math.ceil(this.span * NARROWEST_BAR / Math.max(1, this.canvas.clientWidth));
+    this.sumBars();
+    this.paint();
+    showLegend(byId('states'), this.series.filter(({name}) => name).map(({colour, name}) => [colour, name]));
+    if (!byId('states').firstChild) byId('states').append('Drag to select a period');
+  }
+
+  // Returns which series a sample belongs to.
+  chooseSeries() {
+    const {labels, labelSets, sampleSet, sampleNode} = this.profile;
+    const plain = {name: '', colour: palette.tone(215, this.matchedNodes ? 16 : 62, 1.25)};
+    if (this.matchedNodes) {
+      this.series = [{name: 'Matched', colour: palette.ofMatch}, plain];
+      return i => 1 - this.matchedNodes[sampleNode[i]];
+    }
+    const states = [...labels.keys()].filter(id => labels[id][0] === 'state').slice(0, 12);
+    const rank = id => (USUAL_STATES.findIndex(([pattern]) => pattern.test(labels[id][1])) + 1) || 2.5;
+    states.sort((a, b) => rank(a) - rank(b));
+    this.series = [...states.map((id, i) => ({name: labels[id][1], colour: palette.ofState(labels[id][1], i)})), plain];
+    const bySet = labelSets.map(set => states.findIndex(id => set.includes(id)));
+    return i => bySet[sampleSet[i]] < 0 ? states.length : bySet[sampleSet[i]];
+  }
+
+  sumBars() {
+    const {profile} = this, seriesOf = this.chooseSeries(), kept = profile.keptSets();
+    this.bars = Array.from({length: Math.ceil(this.span / this.slicesPerBar)}, () => this.series.map(() => 0));
+    profile.sampleValues[profile.counted].forEach((value, i) => {
+      const slice = profile.sampleSlice[i];
+      if (kept[profile.sampleSet[i]] && slice >= this.first && slice < this.beyond)
+        this.bars[Math.floor((slice - this.first) / this.slicesPerBar)][seriesOf(i)] += value;
+    });
+  }
+
+  xOf(slice) {
+    return Math.round((slice - this.first) / this.span * this.canvas.clientWidth);
+  }
+
+  // The first slice of the bar under the pointer.
+  sliceAt({clientX}) {
+    const {left, width} = this.canvas.getBoundingClientRect();
+    const bar = Math.floor((clientX - left) / width * this.span / this.slicesPerBar);
+    return this.first + Math.max(0, Math.min(bar, this.bars.length - 1)) * this.slicesPerBar;
+  }
+
+  paint() {
+    const {clientWidth, clientHeight} = this.canvas, floor = clientHeight - AXIS_HEIGHT;
+    const context = prepareCanvas(this.canvas, clientWidth, clientHeight);
+    const tallest = Math.max(...this.bars.map(parts => parts.reduce((a, b) => a + b)));
+    const [from, to] = this.profile.slicesOf(this.period);
+    this.bars.forEach((parts, bar) => {
+      const slice = this.first + bar * this.slicesPerBar;
+      const x = this.xOf(slice), width = this.xOf(slice + this.slicesPerBar) - x;
+      let y = floor;
+      context.globalAlpha = slice + this.slicesPerBar > from && slice < to ? 1 : 0.35;
+      parts.forEach((amount, series) => {
+        const height = amount > 0 ? Math.max(1, amount / tallest * (floor - 2)) : 0;
+        context.fillStyle = this.series[series].colour;
+        context.fillRect(x, y -= height, width - (width > 4 ? 1 : 0), height);
+      });
+    });
+    context.globalAlpha = 1;
+    this.paintAxis(context, floor);
+    context.strokeStyle = palette.accent;
+    context.lineWidth = 2;
+    if (this.period) context.strokeRect(this.xOf(from), 1, this.xOf(to) - this.xOf(from), floor - 1);
+  }
+
+  paintAxis(context, floor) {
+    const {profile} = this, width = this.canvas.clientWidth;
+    const least = Math.max(this.span * TICK_SPACING / width, 1) * profile.sliceNs;
+    const step = [1, 2, 5, 10].map(n => n * 10 ** Math.floor(Math.log10(least))).find(ns => ns >= least);
+    context.fillStyle = palette.faint;
+    context.font = '11px system-ui, sans-serif';
+    for (let tick = Math.ceil(profile.timeOf(this.first) / step); tick * step < profile.timeOf(this.beyond); tick++) {
+      const x = this.xOf((tick * step - profile.originNs) / profile.sliceNs);
+      context.fillRect(x, floor, 1, 5);
+      if (x < width - 40) context.fillText(`${tick * step / SECOND_NS} s`, x + 4, floor + 9);
+    }
+  }
+
+  periodOf(a, b) {
+    return [Math.min(a, b), Math.min(Math.max(a, b) + this.slicesPerBar, this.beyond)].map(
+      slice => this.profile.timeOf(slice));
+  }
+
+  dragTo(event) {
+    this.drag.moved ||= Math.abs(event.clientX - this.drag.x) > 2;
+    if (!this.drag.moved && event.type === 'pointermove') return;
+    this.period = this.periodOf(this.drag.from, this.sliceAt(event));
+    this.paint();
+  }
+
+  hover(event) {
+    const slice = this.sliceAt(event), type = this.profile.types[this.profile.counted];
+    const parts = this.bars[(slice - this.first) / this.slicesPerBar];
+    const rows = parts.map((amount, i) => [this.series[i].name, amount]).filter(([name, amount]) => name && amount);
+    rows.push(['Total', parts.reduce((a, b) => a + b)]);
+    showTooltip(event, this.periodOf(slice, slice).map(ns => `${ns / SECOND_NS} s`).join(' to '),
+                rows.map(([name, amount]) => [name, withUnit(amount, type)]));
+  }
+}
