@@ -110,8 +110,9 @@ static void write_nodes(struct writer *writer) {
 /* A letter of viewer/palette.js. Without its library, C++ is most likely the JVM's, provided that there is one. */
 static char kind_letter(const struct writer *writer, const struct frame *frame, bool has_java) {
     static const char letters[FRAME_KIND_COUNT] = {
-        [FRAME_NATIVE] = 'n', [FRAME_KERNEL] = 'k',   [FRAME_STUB] = 'v',  [FRAME_JAVA] = 'j',   [FRAME_INTERPRETED] = '0',
-        [FRAME_C1] = '1',     [FRAME_COMPILED] = 'j', [FRAME_CLASS] = 'c', [FRAME_THREAD] = 't', [FRAME_MARKER] = 'm'};
+        [FRAME_NATIVE] = 'n',      [FRAME_KERNEL] = 'k', [FRAME_STUB] = 'v',     [FRAME_JAVA] = 'j',
+        [FRAME_INTERPRETED] = '0', [FRAME_C1] = '1',     [FRAME_COMPILED] = 'j', [FRAME_CLASS] = 'c',
+        [FRAME_THREAD] = 't',      [FRAME_MARKER] = 'm'};
     const struct profile *profile = writer->tree.profile;
     if (frame_is_java(frame->kind) && !writer->request->style.annotate)
         return 'j';
