@@ -94,16 +94,14 @@ bool elf_file_open(struct elf_file *elf, int fd) {
 
 bool elf_file_open_image(struct elf_file *elf, int memory_fd, uint64_t address) {
     *elf = (struct elf_file){.fd = memory_fd, .is_image = true, .size = UINT64_MAX};
-    size_t count = memory_fd >= 0 && read_headers(elf, address) ? elf->header.e_phnum : 0;
-    for (const Elf64_Phdr *segment = elf->segments; segment < elf->segments + count; segment++) {
-        if (segment->p_type == PT_LOAD) {
-            elf->bias = address - (segment->p_vaddr - segment->p_offset);
-            read_note_segments(elf);
-            return true;
-        }
+    const Elf64_Phdr *first = memory_fd >= 0 && read_headers(elf, address) ? elf_file_segment(elf, PT_LOAD) : NULL;
+    if (!first) {
+        elf_file_close(elf);
+        return false;
     }
-    elf_file_close(elf);
-    return false;
+    elf->bias = address - (first->p_vaddr - first->p_offset);
+    read_note_segments(elf);
+    return true;
 }
 
 void elf_file_close(struct elf_file *elf) {
@@ -113,6 +111,13 @@ void elf_file_close(struct elf_file *elf) {
     elf->fd = -1;
     elf->sections = NULL;
     elf->section_count = 0;
+}
+
+const Elf64_Phdr *elf_file_segment(const struct elf_file *elf, uint32_t type) {
+    for (size_t i = 0; i < elf->header.e_phnum; i++)
+        if (elf->segments[i].p_type == type)
+            return &elf->segments[i];
+    return NULL;
 }
 
 const Elf64_Shdr *elf_file_section_named(const struct elf_file *elf, const char *name) {

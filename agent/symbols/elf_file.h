@@ -37,7 +37,8 @@ bool elf_file_read(const struct elf_file *elf, uint64_t position, void *out, siz
 /* The position of an address as the file's headers count them. */
 uint64_t elf_file_position(const struct elf_file *elf, uint64_t address);
 
-/* The first section with that name or type, or NULL. */
+/* The first segment or section with that type or name, or NULL. */
+const Elf64_Phdr *elf_file_segment(const struct elf_file *elf, uint32_t type);
 const Elf64_Shdr *elf_file_section_named(const struct elf_file *elf, const char *name);
 const Elf64_Shdr *elf_file_section_of_type(const struct elf_file *elf, uint32_t type);
 bool elf_file_debuglink(const struct elf_file *elf, struct elf_debuglink *out);

@@ -1,6 +1,7 @@
 #include "symbols/elf_symbols.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { BATCH = 1024, MAX_UNSIZED_BYTES = 4096, STUB_BYTES = 16, MAX_STUBS = 1 << 16, MAX_HASH_WORDS = 1 << 20 };
 
@@ -128,19 +129,17 @@ static void note_dynamic_entry(const struct elf_file *elf, const Elf64_Dyn *entr
 }
 
 static bool place_dynamic(const struct elf_file *elf, struct table_place *place) {
-    for (const Elf64_Phdr *segment = elf->segments; segment < elf->segments + elf->header.e_phnum; segment++) {
-        if (segment->p_type != PT_DYNAMIC)
-            continue;
-        Elf64_Dyn entries[256];
-        size_t count = segment->p_filesz < sizeof entries ? segment->p_filesz / sizeof *entries : COUNT_OF(entries);
-        if (!elf_file_read(elf, elf_file_position(elf, segment->p_vaddr), entries, count * sizeof *entries))
-            return false;
-        *place = (struct table_place){.symbols = UINT64_MAX, .strings = UINT64_MAX};
-        for (size_t i = 0; i < count && entries[i].d_tag != DT_NULL; i++)
-            note_dynamic_entry(elf, &entries[i], place);
-        return true;
-    }
-    return false;
+    const Elf64_Phdr *segment = elf_file_segment(elf, PT_DYNAMIC);
+    if (!segment)
+        return false;
+    Elf64_Dyn entries[256];
+    size_t count = segment->p_filesz < sizeof entries ? segment->p_filesz / sizeof *entries : COUNT_OF(entries);
+    if (!elf_file_read(elf, elf_file_position(elf, segment->p_vaddr), entries, count * sizeof *entries))
+        return false;
+    *place = (struct table_place){.symbols = UINT64_MAX, .strings = UINT64_MAX};
+    for (size_t i = 0; i < count && entries[i].d_tag != DT_NULL; i++)
+        note_dynamic_entry(elf, &entries[i], place);
+    return true;
 }
 
 bool elf_symbols_exported(const struct elf_file *elf, size_t limit_bytes, struct symbol_table *table) {
@@ -191,4 +190,27 @@ bool elf_symbols_stubs(const struct elf_file *elf, size_t limit_bytes, struct sy
     uint64_t first_stub = stubs->sh_addr + (separate ? 0 : STUB_BYTES);
     return finish(table, place.count <= limit_bytes && read_names(elf, &place, limit_bytes, table) &&
                              add_stubs(elf, &place, relocations, first_stub, table));
+}
+
+bool elf_symbols_nameless(const struct elf_file *elf, size_t limit_bytes, struct symbol_table *table) {
+    /* Version 1, and the only encodings that linkers use: 32 bits each, with the rows relative to the header. */
+    static const uint8_t usual_format[] = {1, 0x1B, 0x03, 0x3B};
+    struct {
+        uint8_t format[sizeof usual_format];
+        uint32_t frames, row_count;
+    } header;
+    struct row {
+        int32_t function, rules;
+    } *rows = NULL;
+    const Elf64_Phdr *index = elf_file_segment(elf, PT_GNU_EH_FRAME);
+    uint64_t position = index ? elf_file_position(elf, index->p_vaddr) : UINT64_MAX;
+    if (index && elf_file_read(elf, position, &header, sizeof header) &&
+        memcmp(header.format, usual_format, sizeof usual_format) == 0 &&
+        header.row_count <= limit_bytes / (sizeof *rows + sizeof(struct symbol)))
+        rows = read_array(elf, position + sizeof header, header.row_count, sizeof *rows);
+    bool is_read = rows != NULL;
+    for (size_t i = 0; is_read && i < header.row_count; i++)
+        is_read = symbol_table_add(table, (struct symbol){.start = index->p_vaddr + (uint64_t)rows[i].function}) == 0;
+    free(rows);
+    return finish(table, is_read);
 }

@@ -11,5 +11,7 @@ bool elf_symbols_all(const struct elf_file *elf, size_t limit_bytes, struct symb
 bool elf_symbols_exported(const struct elf_file *elf, size_t limit_bytes, struct symbol_table *table);
 /* The stubs of the procedure linkage table, under the names of the functions that they lead to. */
 bool elf_symbols_stubs(const struct elf_file *elf, size_t limit_bytes, struct symbol_table *table);
+/* Only the starts of all functions, from the index of the unwind table. */
+bool elf_symbols_nameless(const struct elf_file *elf, size_t limit_bytes, struct symbol_table *table);
 
 #endif

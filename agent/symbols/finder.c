@@ -96,16 +96,27 @@ static const struct maps_entry *find_entry(const struct finder *finder) {
     return is_it ? entry : NULL;
 }
 
+static int64_t nanoseconds(struct timespec time) {
+    return time.tv_sec < 0                       ? 0
+           : time.tv_sec < INT64_MAX / SECOND_NS ? time.tv_sec * SECOND_NS + time.tv_nsec
+                                                 : INT64_MAX;
+}
+
 static bool is_what_was_mapped(const struct finder *finder, const struct maps_entry *entry, int fd, bool is_by_path) {
     struct stat status;
     if (fstat(fd, &status) < 0)
         return false;
-    int64_t changed_ns = status.st_ctim.tv_sec * SECOND_NS + status.st_ctim.tv_nsec;
-    if (!entry)
-        return !text_ends_with(finder->mapping->path, MAPS_DELETED) &&
-               changed_ns <= finder->process->unchanged_since_ns;
-    /* Once nothing maps it, a deleted file's inode number is given out again. */
-    return status.st_ino == entry->inode && (!is_by_path || changed_ns <= finder->process->maps_time_ns);
+    const struct process *process = finder->process;
+    int64_t changed_ns = nanoseconds(status.st_ctim), written_ns = nanoseconds(status.st_mtim);
+    /* A rename changes only the first time, but so does a new link or mode, which the same inode survives. The number
+     * alone is not enough: once nothing maps a deleted file, it is given out again. */
+    written_ns = written_ns < changed_ns ? written_ns : changed_ns;
+    uint64_t inode = status.st_ino;
+    if (entry)
+        return inode == entry->inode && (!is_by_path || written_ns <= process->maps_time_ns);
+    bool is_recorded = intern_find(&process->recorded_inodes, &inode, sizeof inode) != INTERN_NONE;
+    return !text_ends_with(finder->mapping->path, MAPS_DELETED) &&
+           (is_recorded ? written_ns : changed_ns) <= process->unchanged_since_ns;
 }
 
 static bool check_origin(struct finder *finder, const struct maps_entry *entry, struct elf_file *elf, bool is_by_path) {

@@ -63,6 +63,7 @@ void process_close(struct process *process) {
     close_if_open(process->root_fd);
     buffer_release(&process->maps_text);
     free(process->maps);
+    intern_clear(&process->recorded_inodes);
 }
 
 bool process_read_maps(struct process *process) {

@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include "base/buffer.h"
+#include "base/intern.h"
 #include "symbols/maps.h"
 
 struct process {
@@ -15,6 +16,7 @@ struct process {
     bool is_other;
     /* A file that has not changed since this time is the one that was mapped from its path. */
     int64_t unchanged_since_ns;
+    struct intern_table recorded_inodes; /* without a process: of the files that were mapped */
     /* Its mapped files when they were last listed, by address. */
     struct buffer maps_text;
     struct maps_entry *maps;

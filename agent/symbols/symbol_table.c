@@ -64,7 +64,7 @@ static bool is_better(const struct symbol_table *table, const struct symbol *one
     return length != other_length ? length < other_length : strcmp(name, other_name) < 0;
 }
 
-const char *symbol_table_find(const struct symbol_table *table, uint64_t address) {
+size_t symbol_table_count_to(const struct symbol_table *table, uint64_t address) {
     size_t after = 0;
     for (size_t limit = table->count; after < limit;) {
         size_t middle = after + (limit - after) / 2;
@@ -73,6 +73,11 @@ const char *symbol_table_find(const struct symbol_table *table, uint64_t address
         else
             limit = middle;
     }
+    return after;
+}
+
+const char *symbol_table_find(const struct symbol_table *table, uint64_t address) {
+    size_t after = symbol_table_count_to(table, address);
     /* Aliases, labels and nested symbols may lie between the address and the start of its function. */
     const struct symbol *best = NULL;
     for (size_t at = after; at > 0 && after - at < MAX_CANDIDATES; at--) {

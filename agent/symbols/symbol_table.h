@@ -27,6 +27,8 @@ struct symbol_table {
 /* Both return 0 or -ENOMEM. */
 int symbol_table_add(struct symbol_table *table, struct symbol symbol);
 int symbol_table_sort(struct symbol_table *table);
+/* How many symbols start at or before the address. */
+size_t symbol_table_count_to(const struct symbol_table *table, uint64_t address);
 /* The most familiar of the names of the function that holds the address, or NULL. */
 const char *symbol_table_find(const struct symbol_table *table, uint64_t address);
 size_t symbol_table_bytes(const struct symbol_table *table);

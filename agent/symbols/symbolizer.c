@@ -24,6 +24,7 @@ struct binary {
     struct code_segment segments[MAX_CODE_SEGMENTS];
     size_t segment_count;
     struct symbol_table functions, stubs;
+    struct symbol_table nameless; /* every function of a stripped file */
 };
 
 struct symbolizer {
@@ -52,6 +53,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer) {
     for (uint32_t i = 0; i < symbolizer->keys.count; i++) {
         symbol_table_release(&symbolizer->binaries[i].functions);
         symbol_table_release(&symbolizer->binaries[i].stubs);
+        symbol_table_release(&symbolizer->binaries[i].nameless);
     }
     free(symbolizer->binaries);
     intern_clear(&symbolizer->keys);
@@ -68,6 +70,10 @@ int symbolizer_add_location(struct symbolizer *symbolizer, const char *path) {
 
 void symbolizer_set_time(struct symbolizer *symbolizer, int64_t recorded_ns) {
     symbolizer->process.unchanged_since_ns = recorded_ns;
+}
+
+int symbolizer_add_inode(struct symbolizer *symbolizer, uint64_t inode) {
+    return intern_add(&symbolizer->process.recorded_inodes, &inode, sizeof inode) == INTERN_NONE ? -ENOMEM : 0;
 }
 
 static void copy_code_segments(struct binary *binary, const struct elf_file *elf) {
@@ -109,8 +115,10 @@ static enum symbols_found load(struct symbolizer *symbolizer, struct binary *bin
     }
     copy_code_segments(binary, &elf);
     bool has_all = elf_symbols_all(&elf, room, &binary->functions) || load_debug_file(binary, &finder, &elf, room);
-    if (!has_all)
+    if (!has_all) {
         elf_symbols_exported(&elf, room, &binary->functions);
+        elf_symbols_nameless(&elf, room, &binary->nameless);
+    }
     elf_symbols_stubs(&elf, room, &binary->stubs);
     elf_file_close(&elf);
     return has_all ? SYMBOLS_ALL : SYMBOLS_EXPORTED;
@@ -147,7 +155,8 @@ static struct binary *find_binary(struct symbolizer *symbolizer, const struct sy
     struct binary *binary = &symbolizer->binaries[id];
     *binary = (struct binary){.file.path = intern_key(&symbolizer->keys, id, NULL)};
     binary->file.found = load(symbolizer, binary, &mapping);
-    size_t bytes = symbol_table_bytes(&binary->functions) + symbol_table_bytes(&binary->stubs);
+    size_t bytes = symbol_table_bytes(&binary->functions) + symbol_table_bytes(&binary->stubs) +
+                   symbol_table_bytes(&binary->nameless);
     symbolizer->room_bytes -= bytes < symbolizer->room_bytes ? bytes : symbolizer->room_bytes;
     return binary;
 }
@@ -161,22 +170,41 @@ static const char *present(struct symbolizer *symbolizer, const char *symbol, co
     return name->failed ? NULL : name->data;
 }
 
+/* From an address in the process to the one that the file's tables use. */
+static bool translate(const struct binary *binary, const struct symbolizer_mapping *mapping, uint64_t *address) {
+    for (const struct code_segment *code = binary->segments; code < binary->segments + binary->segment_count; code++) {
+        uint64_t offset = *address - mapping->start + mapping->file_offset - code->file_offset;
+        if (offset < code->size) {
+            *address = code->address + offset;
+            return true;
+        }
+    }
+    return false;
+}
+
 const char *symbolizer_name(struct symbolizer *symbolizer, const struct symbolizer_mapping *mapping, uint64_t address) {
     struct binary *binary = find_binary(symbolizer, mapping);
     if (!binary)
         return NULL;
     const char *name = NULL;
-    for (size_t i = 0; !name && i < binary->segment_count; i++) {
-        const struct code_segment *code = &binary->segments[i];
-        uint64_t offset = address - mapping->start + mapping->file_offset - code->file_offset;
-        if (offset >= code->size)
-            continue;
-        name = present(symbolizer, symbol_table_find(&binary->functions, code->address + offset), "");
-        if (!name)
-            name = present(symbolizer, symbol_table_find(&binary->stubs, code->address + offset), "@plt");
+    if (translate(binary, mapping, &address)) {
+        name = present(symbolizer, symbol_table_find(&binary->functions, address), "");
+        name = name ? name : present(symbolizer, symbol_table_find(&binary->stubs, address), "@plt");
     }
     ++*(name ? &binary->file.named : &binary->file.unnamed);
     return name;
+}
+
+uint64_t symbolizer_function_start(struct symbolizer *symbolizer, const struct symbolizer_mapping *mapping,
+                                   uint64_t address) {
+    const struct binary *binary = find_binary(symbolizer, mapping);
+    uint64_t linked = address;
+    size_t count = binary && translate(binary, mapping, &linked) ? symbol_table_count_to(&binary->nameless, linked) : 0;
+    if (count == 0)
+        return address;
+    /* The table gives no ends. If the function before has a name, it has a size too, and the address lies past it. */
+    uint64_t start = binary->nameless.symbols[count - 1].start;
+    return symbol_table_find(&binary->functions, start) ? address : address - (linked - start);
 }
 
 const char *symbolizer_kernel_name(struct symbolizer *symbolizer, uint64_t address) {

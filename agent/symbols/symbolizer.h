@@ -37,14 +37,20 @@ void symbolizer_destroy(struct symbolizer *symbolizer);
 /* Before the first look-up: a place to try first, for binaries that have moved. It is a directory that holds them by
  * their whole path, their base name or their build id, or one such file. Returns 0 or -ENOMEM. */
 int symbolizer_add_location(struct symbolizer *symbolizer, const char *path);
-/* Without a process: when the mappings were recorded, since 1970. A file that has changed since then is not used at its
- * old path, unless a build id vouches for it. */
+/* Without a process: when the mappings were recorded, since 1970, and the inode numbers recorded with them. A file that
+ * has been written or put at its path since then is not used, unless a build id vouches for it. */
 void symbolizer_set_time(struct symbolizer *symbolizer, int64_t recorded_ns);
+int symbolizer_add_inode(struct symbolizer *symbolizer, uint64_t inode);
 
 /* The bare, demangled name of the function that holds the address, or NULL. It is any bytes but NUL, and is lent until
  * the next call. */
 const char *symbolizer_name(struct symbolizer *symbolizer, const struct symbolizer_mapping *mapping, uint64_t address);
-/* The same for the running kernel, whose symbols are read at the first call. NULL too if it hides its addresses. */
+/* For an address without a name: where its function begins, by the unwind table of a stripped file, or else the address
+ * itself. So one function is one frame, however many of its instructions are sampled. */
+uint64_t symbolizer_function_start(struct symbolizer *symbolizer, const struct symbolizer_mapping *mapping,
+                                   uint64_t address);
+/* As symbolizer_name, for the running kernel, whose symbols are read at the first call. NULL too if it hides its
+ * addresses. */
 const char *symbolizer_kernel_name(struct symbolizer *symbolizer, uint64_t address);
 
 /* Reads a mapping's symbols now, as its first look-up would, and tells what there is. */

@@ -161,10 +161,8 @@ int dump_add_map_line(struct dump *dump, const struct line *line) {
         return 0;
     if (array_reserve(&dump->mappings, &dump->mapping_capacity, dump->mapping_count + 1, sizeof *dump->mappings) < 0)
         return reader_out_of_memory(dump->reader);
-    dump->mappings[dump->mapping_count++] = (struct mapping){.start = entry.start,
-                                                             .limit = entry.limit,
-                                                             .file_offset = entry.file_offset,
-                                                             .path = add_path(dump, entry.path)};
+    struct mapping mapping = {entry.start, entry.limit, entry.file_offset, add_path(dump, entry.path), 0};
+    dump->mappings[dump->mapping_count++] = (struct recorded_mapping){mapping, entry.inode};
     return 0;
 }
 

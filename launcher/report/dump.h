@@ -22,7 +22,7 @@ struct dump {
     struct intern_table stacks;
     uint64_t *addresses;
     size_t address_capacity;
-    struct mapping *mappings;
+    struct recorded_mapping *mappings;
     size_t mapping_count, mapping_capacity;
     struct buffer build;
 };

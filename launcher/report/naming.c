@@ -19,7 +19,7 @@ struct naming {
     struct reader *reader;
     struct symbolizer *symbolizer;
     bool is_dump;
-    const struct mapping *mappings; /* their strings are those of the reader's profile */
+    const struct recorded_mapping *mappings;
     size_t mapping_count;
     uint64_t unmapped_count;
 };
@@ -41,6 +41,14 @@ static uint32_t copy_mapping(const struct naming *naming, struct profile *to, st
     return profile_add_mapping(to, &mapping);
 }
 
+static uint32_t find_mapping(const struct naming *naming, struct profile *to, uint64_t address) {
+    if (naming->mapping_count == 0)
+        return 0;
+    const struct recorded_mapping *found =
+        bsearch(&address, naming->mappings, naming->mapping_count, sizeof *found, compare_with_range);
+    return found ? copy_mapping(naming, to, found->mapping) : 0;
+}
+
 static uint32_t add_place(struct profile *to, const struct symbolizer_mapping *code, uint64_t address) {
     const char *slash = strrchr(code->path, '/'), *file = slash ? slash + 1 : code->path;
     size_t length = strlen(file) - (text_ends_with(file, MAPS_DELETED) ? strlen(MAPS_DELETED) : 0);
@@ -59,11 +67,7 @@ static bool name_frame(void *context, struct profile *to, struct frame *frame) {
         return true;
     uint64_t as_written = frame->address;
     if (naming->is_dump) {
-        const struct mapping *found =
-            naming->mapping_count == 0
-                ? NULL
-                : bsearch(&frame->address, naming->mappings, naming->mapping_count, sizeof *found, compare_with_range);
-        frame->mapping = found ? copy_mapping(naming, to, *found) : 0;
+        frame->mapping = find_mapping(naming, to, frame->address);
         as_written += (uint64_t)frame->line;
         frame->line = 0;
     }
@@ -110,6 +114,8 @@ static int create_symbolizer(struct naming *naming) {
     int result = symbolizer_create(0, &naming->symbolizer);
     for (size_t i = 0; result == 0 && i < reader->options->binaries.count; i++)
         result = symbolizer_add_location(naming->symbolizer, reader->options->binaries.items[i]);
+    for (size_t i = 0; result == 0 && i < naming->mapping_count; i++)
+        result = symbolizer_add_inode(naming->symbolizer, naming->mappings[i].inode);
     if (result == 0 && reader->written_ns > 0)
         symbolizer_set_time(naming->symbolizer, reader->written_ns);
     return result;
@@ -148,7 +154,7 @@ static int name_all(struct naming *naming, bool is_heap) {
     if (is_ready) {
         /* By pprof's convention the first mapping is the program. */
         if (naming->mapping_count > 0)
-            copy_mapping(naming, named, naming->mappings[0]);
+            copy_mapping(naming, named, naming->mappings[0].mapping);
         for (uint32_t id = PROFILE_OVERFLOW + 1; id < profile_count(reader->profile, TABLE_MAPPINGS); id++)
             copy_mapping(naming, named, profile_mapping(reader->profile, id));
         profile_set_notes(named, profile_notes(reader->profile));
@@ -162,7 +168,7 @@ static int name_all(struct naming *naming, bool is_heap) {
     return is_ready ? 0 : reader_out_of_memory(reader);
 }
 
-int naming_name_dump(struct reader *reader, struct mapping *mappings, size_t mapping_count, bool is_heap) {
+int naming_name_dump(struct reader *reader, struct recorded_mapping *mappings, size_t mapping_count, bool is_heap) {
     if (mapping_count > 0)
         qsort(mappings, mapping_count, sizeof *mappings, compare_starts);
     return name_all(

@@ -10,9 +10,14 @@ static inline struct frame naming_bare_frame(uint64_t address, bool is_return_ad
     return (struct frame){.address = address - (uint64_t)past, .line = past, .kind = FRAME_NATIVE};
 }
 
+struct recorded_mapping {
+    struct mapping mapping; /* its strings are those of the reader's profile */
+    uint64_t inode;
+};
+
 /* All frames are bare ones, and the mappings, which it sorts, are all the code of the dump's process. With is_heap, the
  * allocator's own frames go. */
-int naming_name_dump(struct reader *reader, struct mapping *mappings, size_t mapping_count, bool is_heap);
+int naming_name_dump(struct reader *reader, struct recorded_mapping *mappings, size_t mapping_count, bool is_heap);
 /* Some frames have no name, but know their mapping. */
 int naming_name_rest(struct reader *reader);
 
