@@ -1,11 +1,14 @@
 /* symbolizer.h: names for the native addresses of one process. Files are read when first needed, and trusted in
- * nothing. Not thread-safe. A look-up may use 256 kB of the caller's stack, for the demangler. */
+ * nothing. Not thread-safe. */
 #ifndef CPROF_SYMBOLS_SYMBOLIZER_H
 #define CPROF_SYMBOLS_SYMBOLIZER_H
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
+
+/* A thread with this much stack can look up any name; the demangler needs most of it. */
+#define SYMBOLIZER_STACK_BYTES (512 * 1024)
 
 struct symbolizer;
 
