@@ -43,7 +43,7 @@ int thread_roots_apply(struct thread_roots *roots, struct sample *sample) {
     if (roots->path.failed || roots->name.failed)
         return -ENOMEM;
     uint32_t stack = known == INTERN_NONE ? key[0] : *(const uint32_t *)intern_value(&roots->moved, known);
-    for (size_t at = roots->path.size; at > 0; at -= sizeof key[1]) {
+    for (size_t at = roots->path.size; at > 0 && stack != PROFILE_OVERFLOW; at -= sizeof key[1]) {
         memcpy(&key[1], roots->path.data + at - sizeof key[1], sizeof key[1]);
         struct stack_node node = profile_stack(profile, key[1]);
         bool is_root_already = node.caller == 0 && profile_frame(profile, node.frame).kind == FRAME_THREAD;

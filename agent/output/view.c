@@ -9,6 +9,9 @@
 #include "output/thread_roots.h"
 #include "profile/copier.h"
 
+/* A plain copy always fits. But -t repeats a stack for each of its threads, and that must not exhaust a JVM's memory. */
+enum { VIEW_BYTES = 128 << 20, VIEW_GROWTH = 8 };
+
 struct viewer {
     const struct output_options *options;
     struct profile *view;
@@ -164,7 +167,7 @@ int view_create(const struct output_options *options, const struct profile *prof
     struct viewer viewer = {.options = options, .keep_time = keep_time, .is_difference = amount_is_difference(profile)};
     *out = NULL;
     describe(options, profile, &info);
-    if (profile_create(&info, 0, &viewer.view) < 0)
+    if (profile_create(&info, VIEW_BYTES + VIEW_GROWTH * profile_bytes(profile), &viewer.view) < 0)
         return error_set(error, ENOMEM, "out of memory");
     profile_widen_slices(viewer.view, viewer.keep_time ? profile_slice_ns(profile) : info.duration_ns);
     viewer.filter = (struct filter){.options = options, .profile = viewer.view, .style = view_style(options)};

@@ -2,6 +2,7 @@
 // The flame graph. Its canvas is the size of the window and paints only the rows that are scrolled into view.
 
 const ROW_HEIGHT = 19, NARROWEST_BOX = 1, NARROWEST_LABEL = 26;
+const JAVA_NAME = /^((?:[^./(]+[./])*)([^./(\d][^./(]*(?:\/\d\w*)?\.([^./(]+))(?:\(|$)/; // package, Class.method, method
 
 class Graph {
   // onChange is called when the zoom or the current frame changes.
@@ -46,8 +47,11 @@ class Graph {
     for (const child of frame.children) {
       const width = child.width * scale, last = boxes.at(-1);
       if (width >= NARROWEST_BOX) boxes.push({frame: child, x, width});
-      else if (last && !last.frame) last.width += width;
-      else boxes.push({frame: null, like: child, x, width});
+      else if (!last || last.frame) boxes.push({frame: null, narrow: [child], x, width});
+      else {
+        last.width += width;
+        last.narrow.push(child);
+      }
       x += width;
     }
     return boxes;
@@ -72,31 +76,37 @@ class Graph {
   }
 
   paintBox(context, box, y) {
-    const frame = box.frame ?? box.like, matched = this.matches?.[frame.fn];
+    const frame = box.frame ?? box.narrow[0];
+    const matched = this.matches && (box.narrow ?? [frame]).some(({fn}) => this.matches[fn]);
     const snap = x => Math.round(x * devicePixelRatio) / devicePixelRatio;
-    const x = snap(box.x), width = snap(box.x + box.width) - x - (box.width > 4 ? 1 : 0);
+    const x = snap(box.x), width = Math.max(snap(box.x + box.width) - x - (box.width > 4 ? 1 : 0), matched ? 1 : 0);
     const faded = !box.frame || (this.matches ? !matched : frame.depth < this.zoomed.depth);
     context.globalAlpha = faded ? 0.45 : 1;
-    context.fillStyle = matched && box.frame ? palette.ofMatch : palette.ofFrame(frame);
+    context.fillStyle = matched ? palette.ofMatch : palette.ofFrame(frame);
     context.beginPath();
     context.roundRect(x, y, width, ROW_HEIGHT - 1, width > 8 ? 2 : 0);
     context.fill();
     context.globalAlpha = faded ? 0.75 : 1;
     context.fillStyle = context.strokeStyle = palette.text;
-    if (box.frame && width >= NARROWEST_LABEL)
-      context.fillText(Graph.fit(context, frame, width - 7), x + 4, y + ROW_HEIGHT / 2);
+    if (box.frame && width >= NARROWEST_LABEL) Graph.paintLabel(context, frame, x + 4, y + ROW_HEIGHT / 2, width - 7);
     context.globalAlpha = 1;
     context.lineWidth = 2;
     if (box.frame && box.frame === this.current) context.strokeRect(x + 1, y + 1, Math.max(width - 2, 1), ROW_HEIGHT - 3);
   }
 
-  // A Java name that is too long gives up its package, then its class, before it loses its end.
-  static fit(context, {name, kind}, room) {
+  // A Java name shows its package faintly. If it is too long, it gives that up, then its class, then its end.
+  static paintLabel(context, {name, kind}, x, y, room) {
+    const parts = 'ji01'.includes(kind) && name.length < 1000 && JAVA_NAME.exec(name);
+    const [, prefix, member, method] = parts || [name, '', name, name];
     const fits = text => text.length < room / 2 && context.measureText(text).width <= room;
-    const [, member, method] = ('ji01'.includes(kind) && /([^./(]+(?:\/\d\w*)?\.([^./(]+))(?:\(|$)/.exec(name.slice(-200))) || [];
-    const whole = [name, member, method].find(text => text && fits(text));
-    if (whole) return whole;
-    const text = method ?? name;
+    const withPrefix = prefix && fits(name);
+    const label = withPrefix ? name.slice(prefix.length) : [member, method].find(fits) ?? Graph.cut(method, fits);
+    context.fillText(label, x + (withPrefix ? context.measureText(prefix).width : 0), y);
+    context.globalAlpha *= 0.66;
+    if (withPrefix) context.fillText(prefix, x, y);
+  }
+
+  static cut(text, fits) {
     let kept = 0;
     for (let step = 512; step >= 1; step /= 2)
       if (kept + step < text.length && fits(`${text.slice(0, kept + step)}\u2026`)) kept += step;

@@ -162,7 +162,7 @@ class Selection {
   describe(amount) {
     const figure = this.figure(amount);
     const [text, share] = [withUnit(figure, this.type), percent(figure, this.shareBase)];
-    if (this.profile.isDifference) return `${signed(figure, text)} (${signed(figure, share)})`;
+    if (this.profile.isDifference) return `${signed(figure, text)} (${signed(figure, share)} of the base)`;
     return `${text} (${share})${this.otherType ? `, ${withUnit(amount.other, this.otherType)}` : ''}`;
   }
 

@@ -9,7 +9,7 @@ function amountCells(selection, amount) {
   const className = isDifference && figure ? (figure > 0 ? 'more' : 'less') : '';
   const share = element('td', {className: `share ${className}`}, mark(percent(figure, selection.shareBase)));
   share.style.setProperty('--part', percent(Math.abs(figure), selection.shareBase));
-  return [element('td', {className}, mark(inUnit(figure, selection.type.unit))), share];
+  return [element('td', {className: `amount ${className}`}, mark(inUnit(figure, selection.type.unit))), share];
 }
 
 function nameButton(name, kind, onclick) {
@@ -68,7 +68,7 @@ class FunctionTable extends RowView {
     const headings = [this.heading('Self', 'self', 2), this.heading('Total', 'total', 2), this.heading('Function', 'name', 1)];
     this.fill(headings, this.rows, ({fn, self, total}) =>
       element('tr', {}, ...amountCells(selection, self), ...amountCells(selection, total),
-              element('td', {}, nameButton(names[fn], kinds[fn], () => this.onPick(names[fn])))));
+              element('td', {}, nameButton(names[fn], names[fn].endsWith('_[i]') ? 'i' : kinds[fn], () => this.onPick(names[fn])))));
   }
 }
 
