@@ -181,7 +181,8 @@ def test_no_samples_and_the_deepest_stack(show, tmp_path):
     page.press(Keys.DOWN, Keys.ENTER, "r", "t", "c")
     page = show(";".join(["A.recurse"] * 16000) + ";A.leaf 1\n")
     page.press("r", "c", "t")
-    assert page.rows("#table") == [["1", "100.00%", "1", "100.00%", "A.leaf"], ["0", "0.00%", "1", "100.00%", "A.recurse"]]
+    assert page.rows("#table") == [["1", "100.00%", "1", "100.00%", "A.leaf"],
+                                   ["0", "0.00%", "1", "100.00%", "A.recurse"]]
 
 
 def test_100000_distinct_stacks(show):

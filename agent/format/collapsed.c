@@ -17,6 +17,8 @@ static int write_lines(const struct call_tree *tree, const struct tally *tallies
         if (path.failed || !sink_drain(sink))
             break;
         if (tallies[node].self) {
+            if (path.data[0] == '#' || path.data[0] == ' ') /* readers skip a comment, and trim a blank */
+                buffer_append_char(sink->buffer, '_');
             buffer_append(sink->buffer, path.data, path.size - 1);
             buffer_printf(sink->buffer, " %" PRId64 "\n", tallies[node].self);
         }

@@ -9,7 +9,8 @@
 #include "output/thread_roots.h"
 #include "profile/copier.h"
 
-/* A plain copy always fits. But -t repeats a stack for each of its threads, and that must not exhaust a JVM's memory. */
+/* A plain copy always fits. But -t repeats a stack for each of its threads, and that must not exhaust a JVM's memory.
+ */
 enum { VIEW_BYTES = 128 << 20, VIEW_GROWTH = 8 };
 
 struct viewer {

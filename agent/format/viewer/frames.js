@@ -56,7 +56,8 @@ class CallerFrame extends Frame {
   makeChildren() {
     const {end} = this.selection.profile, {now, other} = this.selection.total, children = [];
     for (let node = this.node + 1; node < end[this.node]; node = end[node])
-      if (this.selection.widthOf(now[node], other[node]) > 0) children.push(new CallerFrame(this.selection, this, node));
+      if (this.selection.widthOf(now[node], other[node]) > 0)
+        children.push(new CallerFrame(this.selection, this, node));
     return children;
   }
 }

@@ -2,7 +2,8 @@
 // The flame graph. Its canvas is the size of the window and paints only the rows that are scrolled into view.
 
 const ROW_HEIGHT = 19, NARROWEST_BOX = 1, NARROWEST_LABEL = 26;
-const JAVA_NAME = /^((?:[^./(]+[./])*)([^./(\d][^./(]*(?:\/\d\w*)?\.([^./(]+))(?:\(|$)/; // package, Class.method, method
+// The package; Class.method; the method.
+const JAVA_NAME = /^((?:[^./(]+[./])*)([^./(\d][^./(]*(?:\/\d\w*)?\.([^./(]+))(?:\(|$)/;
 
 class Graph {
   // onChange is called when the zoom or the current frame changes.
@@ -91,7 +92,8 @@ class Graph {
     if (box.frame && width >= NARROWEST_LABEL) Graph.paintLabel(context, frame, x + 4, y + ROW_HEIGHT / 2, width - 7);
     context.globalAlpha = 1;
     context.lineWidth = 2;
-    if (box.frame && box.frame === this.current) context.strokeRect(x + 1, y + 1, Math.max(width - 2, 1), ROW_HEIGHT - 3);
+    if (box.frame && box.frame === this.current)
+      context.strokeRect(x + 1, y + 1, Math.max(width - 2, 1), ROW_HEIGHT - 3);
   }
 
   // A Java name shows its package faintly. If it is too long, it gives that up, then its class, then its end.

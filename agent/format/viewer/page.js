@@ -26,7 +26,8 @@ class Page {
   }
 
   connectControls() {
-    const onChoice = (id, choose) => byId(id).addEventListener('click', ({target}) => target.value && choose(target.value));
+    const onChoice = (id, choose) =>
+      byId(id).addEventListener('click', ({target}) => target.value && choose(target.value));
     onChoice('events', index => this.setProfile(Number(index)));
     onChoice('views', view => this.setView(view));
     onChoice('directions', direction => this.setDirection(direction));
@@ -51,7 +52,8 @@ class Page {
     byId('whole').onclick = () => this.showWholeRun();
     document.addEventListener('keydown', event => this.onKey(event));
     document.addEventListener('copy', event => {
-      if (this.view !== 'graph' || !this.graph.current || event.target.tagName === 'INPUT' || `${getSelection()}`) return;
+      const copiesText = event.target.tagName === 'INPUT' || `${getSelection()}`;
+      if (copiesText || this.view !== 'graph' || !this.graph.current) return;
       event.clipboardData.setData('text/plain', this.graph.current.name);
       event.preventDefault();
     });
@@ -87,7 +89,7 @@ class Page {
       r: () => this.setDirection(this.direction === 'callers' ? 'callees' : 'callers'),
       e: () => this.setProfile((this.profiles.indexOf(this.profile) + 1) % this.profiles.length),
       d: () => this.setTheme(!palette.dark),
-      Escape: () => this.matches ? this.setQuery('') : graph.zoomed.parent ? graph.zoomTo(this.root) : this.showWholeRun(),
+      Escape: () => this.undo(),
     }[key.length === 1 ? key.toLowerCase() : key];
     if (!action) return;
     event.preventDefault();
@@ -96,9 +98,16 @@ class Page {
     action();
   }
 
+  undo() {
+    if (byId('search').value) this.setQuery('');
+    else if (this.graph.zoomed.parent) this.graph.zoomTo(this.root);
+    else this.showWholeRun();
+  }
+
   setProfile(index) {
     const profile = this.profile = this.profiles[index];
-    byId('type').replaceChildren(...profile.types.map(({name}, i) => element('option', {selected: i === profile.counted}, name)));
+    byId('type').replaceChildren(
+      ...profile.types.map(({name}, i) => element('option', {selected: i === profile.counted}, name)));
     byId('type').hidden = profile.types.length < 2;
     const keys = [...profile.labelsByKey()].filter(([key, labels]) => labels.length > 1 || key !== 'thread');
     byId('filters').replaceChildren(...keys.slice(0, MAX_FILTERS).map(([key, labels]) => this.makeFilter(key, labels)));

@@ -65,10 +65,12 @@ class FunctionTable extends RowView {
     const key = row => column === 'name' ? names[row.fn] : Math.abs(selection.figure(row[column]));
     const sign = descending ? -1 : 1;
     this.rows.sort((a, b) => key(a) < key(b) ? -sign : key(a) > key(b) ? sign : b.total.now - a.total.now);
-    const headings = [this.heading('Self', 'self', 2), this.heading('Total', 'total', 2), this.heading('Function', 'name', 1)];
+    const headings = [['Self', 'self', 2], ['Total', 'total', 2], ['Function', 'name', 1]].map(
+      heading => this.heading(...heading));
+    const kindOf = fn => names[fn].endsWith('_[i]') ? 'i' : kinds[fn];
     this.fill(headings, this.rows, ({fn, self, total}) =>
       element('tr', {}, ...amountCells(selection, self), ...amountCells(selection, total),
-              element('td', {}, nameButton(names[fn], names[fn].endsWith('_[i]') ? 'i' : kinds[fn], () => this.onPick(names[fn])))));
+              element('td', {}, nameButton(names[fn], kindOf(fn), () => this.onPick(names[fn])))));
   }
 }
 
@@ -99,9 +101,11 @@ class CallTree extends RowView {
     for (const pending = [this.root]; pending.length;) {
       const frame = pending.pop();
       frames.push(frame);
-      for (const child of frame.isOpen ? [...frame.children].sort((a, b) => a.width - b.width) : []) pending.push(child);
+      if (!frame.isOpen) continue;
+      for (const child of [...frame.children].sort((a, b) => a.width - b.width)) pending.push(child);
     }
-    const headings = [['Total', 2], ['Self', 2], ['Function', 1]].map(([text, colSpan]) => element('th', {colSpan}, text));
+    const headings = [['Total', 2], ['Self', 2], ['Function', 1]].map(
+      ([text, colSpan]) => element('th', {colSpan}, text));
     this.fill(headings, frames, (frame, index) => {
       const button = nameButton(frame.name, frame.kind, () => this.toggle(frame, index));
       button.ariaExpanded = frame.children.length ? String(Boolean(frame.isOpen)) : null;

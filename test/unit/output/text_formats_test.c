@@ -56,6 +56,8 @@ TEST(a_name_stays_one_frame_on_one_line) {
     add_frame(profile,
               (struct frame){.name = profile_add_string(profile, "a;b\nc\033[2J\xc0\x80\xed\xa0\xbd\xed\xb8\x80")});
     assert_string_equal(printed(profile, "collapsed"), "a|b?c?[2J\uFFFD\U0001F600 1\n");
+    add(profile, "#root;#leaf", 2);
+    assert_holds(printed(profile, "collapsed"), "_#root;#leaf 2\n");
     assert_null(strchr(printed(profile, "summary,flat,traces,tree"), '\033'));
     profile_destroy(profile);
 }
