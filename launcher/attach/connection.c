@@ -50,7 +50,7 @@ static int load_agent(const struct connection *connection, const char *options, 
     char agent[PATH_MAX], staged[PATH_MAX];
     if ((result = staging_find_agent(agent, error)) < 0)
         return result;
-    if (staging_is_needless(target, agent) &&
+    if (!connection->must_stage && staging_is_needless(target, agent) &&
         (result = hotspot_load_agent(target, agent, options, connection->patience_ns, error)) != -ELIBACC)
         return result;
     result = staging_copy(target, agent, staged, error);
@@ -124,6 +124,7 @@ int connection_open(struct connection *connection, struct target *target, const 
     *connection = (struct connection){.target = target,
                                       .link = {.fd = -1, .limit_bytes = GREETING_BYTES},
                                       .decoder = {.limit_bytes = limit_bytes},
+                                      .must_stage = options->launcher.from_jar,
                                       .patience_ns = options->launcher.patience_ns};
     int result = checks_run(target, connection->patience_ns, error);
     if (result < 0 || (result = reach_agent(connection, error)) < 0 || (result = await_greeting(connection, error)) < 0)

@@ -10,6 +10,7 @@ struct connection {
     const struct target *target;
     struct link link;
     struct delta_decoder decoder;
+    bool must_stage; /* the agent beside the launcher is deleted when the launcher ends */
     int64_t patience_ns;
     int64_t heard_ns; /* when the agent last spoke */
 };

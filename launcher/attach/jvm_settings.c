@@ -95,6 +95,10 @@ static void scan_word(struct scan *scan, const char *word) {
     static const char *const before_main[] = {"-m", "--module", NULL};
     if (scan->state == EXPECT_NOTHING)
         return;
+    if (text_starts_with(word, "--module=")) {
+        word += strlen("--module=");
+        scan->state = EXPECT_MAIN;
+    }
     const char *path = named_file(word);
     if (path) {
         struct buffer file = {0};
@@ -132,8 +136,9 @@ static void read_arguments(const struct target *target, struct jvm_settings *set
     file_read_at(target->proc_fd, "cmdline", FILE_LIMIT, &arguments);
     scan_variable(&scan, &environment, "JAVA_TOOL_OPTIONS=");
     scan_variable(&scan, &environment, "JDK_JAVA_OPTIONS=");
-    for (size_t at = strlen(buffer_text(&arguments)) + 1; at < arguments.size; at += strlen(arguments.data + at) + 1)
-        scan_word(&scan, arguments.data + at);
+    const char *words = buffer_text(&arguments);
+    for (size_t at = strlen(words) + 1; at < arguments.size; at += strlen(words + at) + 1)
+        scan_word(&scan, words + at);
     scan_variable(&scan, &environment, "_JAVA_OPTIONS=");
     buffer_release(&environment);
     buffer_release(&arguments);

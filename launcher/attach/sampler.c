@@ -232,21 +232,25 @@ struct window *sampler_open_window(struct sampler *sampler, const struct window_
     return window;
 }
 
+/* The innermost marker of a stack that tells of a loss, or "". */
+static const char *find_loss(const struct profile *profile, uint32_t stack) {
+    for (; stack; stack = profile_stack(profile, stack).caller) {
+        struct frame frame = profile_frame(profile, profile_stack(profile, stack).frame);
+        if (frame.kind == FRAME_MARKER && strcmp(profile_string(profile, frame.name), "[truncated]") != 0)
+            return profile_string(profile, frame.name);
+    }
+    return "";
+}
+
 static void count_samples(struct sample_counts *counts, const struct profile *profile) {
     for (uint32_t i = 0; i < profile_count(profile, TABLE_SAMPLES); i++) {
         struct sample sample = profile_sample(profile, i);
-        uint64_t *kind_of_loss = NULL;
-        for (uint32_t stack = sample.stack; stack && !kind_of_loss; stack = profile_stack(profile, stack).caller) {
-            struct frame frame = profile_frame(profile, profile_stack(profile, stack).frame);
-            const char *marker = frame.kind == FRAME_MARKER ? profile_string(profile, frame.name) : "";
-            kind_of_loss = text_starts_with(marker, "[broken")     ? &counts->broken
-                           : text_starts_with(marker, "[lost")     ? &counts->lost
-                           : text_starts_with(marker, "[overflow") ? &counts->overflowed
-                                                                   : NULL;
-        }
-        counts->taken += (uint64_t)sample.values[0];
-        if (kind_of_loss)
-            *kind_of_loss += (uint64_t)sample.values[0];
+        const char *loss = find_loss(profile, sample.stack);
+        uint64_t count = (uint64_t)sample.values[0];
+        counts->taken += count;
+        counts->broken += text_starts_with(loss, "[broken") ? count : 0;
+        counts->lost += strcmp(loss, "[lost]") == 0 ? count : 0;
+        counts->overflowed += strcmp(loss, "[overflow]") == 0 ? count : 0;
     }
 }
 
@@ -366,8 +370,8 @@ int sampler_attach(struct sampler *sampler, struct target *target, struct error 
 }
 
 void sampler_detach(struct sampler *sampler, const char *reason) {
-    while (sampler->windows) {
-        struct window *window = sampler->windows;
+    for (struct window *window = sampler->windows, *next; window; window = next) {
+        next = window->next;
         if (window->state != WINDOW_GAP && window->samples.profiles[window->request.kind]) {
             deliver(window);
             sampler_cancel_window(window);

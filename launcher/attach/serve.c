@@ -1,5 +1,4 @@
 /* `serve`: listens, stays attached, and follows a JVM that was named across its restarts. */
-#include <arpa/inet.h>
 #include <errno.h>
 #include <event2/listener.h>
 #include <netdb.h>
@@ -9,6 +8,7 @@
 
 #include "attach/server.h"
 #include "attach/waiting.h"
+#include "base/text.h"
 
 enum { CLIENT_TIMEOUT_S = 20, MAX_HEADER_BYTES = 16 << 10, MAX_BODY_BYTES = 4 << 20 };
 
@@ -78,12 +78,6 @@ static void on_accept_error(struct evconnlistener *listener, void *context) {
                     &pause_between_tries);
 }
 
-static bool is_loopback(const struct sockaddr_storage *address) {
-    if (address->ss_family == AF_INET6)
-        return IN6_IS_ADDR_LOOPBACK(&((const struct sockaddr_in6 *)address)->sin6_addr);
-    return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-}
-
 static void announce(const struct server *server, evutil_socket_t fd) {
     struct sockaddr_storage address = {0};
     socklen_t size = sizeof address;
@@ -91,7 +85,7 @@ static void announce(const struct server *server, evutil_socket_t fd) {
     getsockname(fd, (struct sockaddr *)&address, &size);
     getnameinfo((struct sockaddr *)&address, size, host, sizeof host, port, sizeof port,
                 NI_NUMERICHOST | NI_NUMERICSERV);
-    if (!is_loopback(&address))
+    if (!text_starts_with(host, "127.") && strcmp(host, "::1") != 0)
         log_line("warning: %s is not loopback, and there is no authentication: whoever can reach it can read the JVM's "
                  "stacks and command line",
                  host);
