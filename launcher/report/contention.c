@@ -96,8 +96,5 @@ int contention_read(struct reader *reader, const struct line *header) {
     int result = dump_begin(&dump, reader, &info);
     if (result == 0 && more)
         result = read_records(&dump, &settings, &line);
-    if (result == 0 && dump.map_line_count == 0)
-        reader_warn(reader, "line %" PRIu64 ": it ends without a memory map, so it may be cut short",
-                    reader->input.line_number);
     return dump_end(&dump, result);
 }

@@ -195,6 +195,9 @@ static int add_samples(struct dump *dump) {
 }
 
 int dump_end(struct dump *dump, int result) {
+    if (result == 0 && dump->map_line_count == 0)
+        reader_warn(dump->reader, "offset %" PRIu64 ": it ends without a memory map, so it may be cut short",
+                    input_offset(&dump->reader->input));
     if (result == 0)
         result = add_samples(dump);
     intern_clear(&dump->stacks);

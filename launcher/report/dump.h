@@ -17,8 +17,8 @@ struct dump {
     struct reader *reader;
     bool is_heap;                    /* stacks begin inside the allocator */
     int64_t totals[DUMP_MAX_VALUES]; /* of all that was added, before scaling */
+                                     /* For dump.c alone. */
     size_t map_line_count;
-    /* For dump.c alone. */
     struct intern_table stacks;
     uint64_t *addresses;
     size_t address_capacity;

@@ -79,9 +79,6 @@ static int check_totals(struct dump *dump, const int64_t *totals, bool has_map) 
                          "line %" PRIu64 ": the file is cut short: it ends without MAPPED_LIBRARIES, after %" PRId64
                          " of the %" PRId64 " bytes in use that its header states",
                          reader->input.line_number, found, stated);
-    if (!has_map)
-        reader_warn(reader, "line %" PRIu64 ": it ends without MAPPED_LIBRARIES, so it may be cut short",
-                    reader->input.line_number);
     if (found != stated)
         reader_warn(reader, "its header states %" PRId64 " bytes in use, but its records hold %" PRId64, stated, found);
     return 0;

@@ -104,7 +104,8 @@ static void warn_of_files(const struct naming *naming, bool drops_allocator) {
         reader_warn(naming->reader, "%zu more files are missing, changed or stripped", count - MAX_LISTED_FILES);
     if (naming->unmapped_count > 0)
         reader_warn(naming->reader,
-                    "%" PRIu64 " unnamed address%s in no mapped file; if that is a JVM's compiled code, name it with "
+                    "%" PRIu64 " unnamed address%s in no mapped file: unloaded code, a cut memory map, or a JVM's "
+                               "compiled code; name that with "
                     "'cprof-attach perfmap PID' and --perf-map",
                     naming->unmapped_count, naming->unmapped_count == 1 ? "" : "es");
 }

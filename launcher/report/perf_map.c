@@ -31,20 +31,23 @@ int perf_map_read(int fd, struct symbol_table *table, struct error *error) {
     return result == 0 && symbol_table_sort(table) < 0 ? error_set(error, ENOMEM, "out of memory") : result;
 }
 
-/* Appends what stands for a method in "a.B.run", in jcmd's "void a.B.run(int)" or in perf-map-agent's "La/B;::run". */
+/* Appends "a.B.run" or "a/B.run" for perf-map-agent's "La/B;::run" and "a.B::run", and for jcmd's "void a.B.run(int)".
+ * Of "INLINED in ROOT" and "ROOT->INLINED" it takes the method that was compiled. */
 static void append_method(struct buffer *out, const char *name) {
-    const char *end = name + strcspn(name, "("), *colons = strstr(name, "::");
-    const char *space = *end ? memrchr(name, ' ', (size_t)(end - name)) : NULL;
-    if (!colons || colons > end || colons == name || space) {
-        name = space ? space + 1 : name;
-        buffer_append(out, name, (size_t)(end - name));
-        return;
+    const char *root = strstr(name, " in "), *arrow = strstr(name, "->");
+    name = root ? root + strlen(" in ") : name;
+    const char *end = strchrnul(name, '(');
+    end = arrow && arrow > name && arrow < end ? arrow : end;
+    const char *space = *end == '(' ? memrchr(name, ' ', (size_t)(end - name)) : NULL;
+    name = space ? space + 1 : name;
+    const char *colons = memmem(name, (size_t)(end - name), "::", 2);
+    if (colons) {
+        bool is_descriptor = name[0] == 'L' && colons[-1] == ';';
+        buffer_append(out, name + is_descriptor, (size_t)(colons - name) - (is_descriptor ? 2 : 0));
+        buffer_append_char(out, '.');
+        name = colons + 2;
     }
-    bool is_descriptor = name[0] == 'L' && colons[-1] == ';';
-    if (is_descriptor || memchr(name, '.', (size_t)(colons - name)) || memchr(name, '/', (size_t)(colons - name))) {
-        buffer_append(out, name + is_descriptor, (size_t)(colons - name) - 2 * (size_t)is_descriptor);
-        buffer_printf(out, ".%.*s", (int)(end - colons - 2), colons + 2);
-    }
+    buffer_append(out, name, (size_t)(end - name));
 }
 
 void perf_map_name_frame(struct profile *profile, const char *name, struct frame *frame) {

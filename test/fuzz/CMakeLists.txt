@@ -1,0 +1,25 @@
+# scripts/fuzz links these with libFuzzer. Other builds only compile them, so that they keep up with the code.
+option(CPROF_FUZZ "Link the fuzz targets; needs clang" OFF)
+add_custom_target(fuzzers)
+
+function(cprof_fuzzer name)
+  if(CPROF_FUZZ)
+    add_executable(${name}_fuzz ${name}_fuzz.c)
+    target_link_options(${name}_fuzz PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name}_fuzz OBJECT ${name}_fuzz.c)
+  endif()
+  target_link_libraries(${name}_fuzz PRIVATE ${ARGN})
+  add_dependencies(fuzzers ${name}_fuzz)
+endfunction()
+
+cprof_fuzzer(reader cprof_report cprof_output)
+cprof_fuzzer(perf_map cprof_report)
+cprof_fuzzer(elf cprof_symbols)
+cprof_fuzzer(kallsyms cprof_symbols)
+cprof_fuzzer(options cprof_options)
+cprof_fuzzer(stream cprof_link cprof_output)
+
+add_executable(fuzz_seed seed.c)
+target_link_libraries(fuzz_seed PRIVATE cprof_link cprof_output)
+add_dependencies(fuzzers fuzz_seed)

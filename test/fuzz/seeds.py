@@ -1,0 +1,60 @@
+"""seeds.py FUZZ_SEED FOLDER: writes a first corpus for each parser, in FOLDER/TARGET or FOLDER/TARGET.FORMAT."""
+import gzip
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+MAPS = (b"1000-2000 r-xp 00001000 08:01 17 /no/such/app\n3000-4000 r-xp 0 00:00 0 /no/libjemalloc.so (deleted)\n"
+        b"build=/no\n5000-6000: $build/old\n")
+RECORDS = b"1: 100 [3: 300] @ 0x3010 0x1020\n2: 600 [2: 600] @ 0x9000\n\nMAPPED_LIBRARIES:\n" + MAPS
+CPU_WORDS = [0, 3, 0, 1000, 0, 5, 2, 0x1010, 0x3020, 0, 1, 0]
+LIBRARY = b"int away(); namespace a { static int b() { return away(); } int c() { return b(); } }"
+
+
+def output_of(*command, **options):
+    return subprocess.run(command, stdout=subprocess.PIPE, check=True, **options).stdout
+
+
+def small_library(folder, hash_style):
+    path = folder / "seed.so"
+    output_of("clang", "-x", "c++", "-", "-shared", "-fPIC", "-nostdlib", "-o", path,
+              f"-Wl,--build-id,--hash-style={hash_style},-z,noseparate-code,-z,norelro", input=LIBRARY)
+    output_of("objcopy", f"--add-gnu-debuglink={path}", path)
+    content = path.read_bytes()
+    path.unlink()
+    return content
+
+
+def main(seed_program, folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    pprof = output_of(seed_program, "pprof")
+    collapsed = b"\xef\xbb\xbf# note\r\n[main tid=1];a/B.c_[j];a/B.d_[i];read_[k] 12\nx y;int[]_[i] -1.5"
+    corpora = {
+        "reader.collapsed": [collapsed, gzip.compress(collapsed) * 2],
+        "reader.pprof": [gzip.decompress(pprof), pprof],
+        "reader.gperftools-heap": [b"%warn x\nheap profile: 3: 700 [5: 900] @ " + kind + b"\n" + RECORDS
+                                   for kind in (b"heapprofile", b"heap_v2/512", b"heap/1024", b"growth")],
+        "reader.gperftools-cpu": [struct.pack(f"{order}12{word}", *CPU_WORDS) + MAPS for order, word in ("<Q", ">I")],
+        "reader.jemalloc": [b"heap_v2/512\n t*: 1: 8 [0: 0]\n t0: 1: 8 [0: 0] main\n@ 0x3010 0x1020\n t*: 1: 8 [2: 9]\n"
+                            b" t0: 1: 8 [2: 9]\n\nMAPPED_LIBRARIES:\n" + MAPS],
+        "reader.contention": [b"--- contention\ncycles/second = 2000\nsampling period = 10\nms since reset = 5\n"
+                              b"discarded samples = 1\n600 2 @ 0x1010 0x5000\n--- Memory map: ---\n" + MAPS],
+        "perf_map": [b"7000 10 La/B;::c in La/D;::e\n0x7010 0x8 void a.B.c(int)\n7020 4 a.B::c->a.B::d\n9 9 stub\n"],
+        "elf": [small_library(folder, style) for style in ("gnu", "sysv")],
+        "kallsyms": [b"0000000000000000 A cpu\nffffffff81000000 T _stext\nffffffff81000010 t __pfx_f\n"
+                     b"ffffffff81000020 T _etext\nffffffffc0000020 t g\t[m]\nffffffffc0000000 D h\n"],
+        "options": [b"start,event=wall,interval=5ms,total,file=app-%p-%n{3}.html,include=a*,timeout=1.5m,flat=20",
+                    b"start,alloc=512k,live,memlimit=64m,loop=1h,collapsed=total,jstackdepth=9,walker=vm",
+                    b"-d\n10\n-e\ncpu\n-i\n500us\n-o\nsummary,traces=2\n-tsn\n--from=1s\n--to\n2s\n--minwidth\n0.5\n1",
+                    b"--base\nold\n--max-size\n1g\n--label\na=b\n--sample-type\ncpu\n-f\nx.pb.gz\n-"],
+        "stream": [output_of(seed_program, "stream")],
+    }
+    for name, seeds in corpora.items():
+        (folder / name).mkdir(exist_ok=True)
+        for number, seed in enumerate(seeds):
+            (folder / name / f"seed-{number}").write_bytes(seed)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], Path(sys.argv[2]))
