@@ -122,6 +122,7 @@ def test_fractional_counts_are_rounded_with_a_warning(saved):
 def test_suffixes_survive_a_trip_through_pprof(saved, tmp_path):
     text = "[main tid=7];a/B.run_[0];a/B.hot_[j];a/B.get_[i];a/B.warm_[1];read;vfs_read_[k] 3\n"
     assert report("-o", "collapsed", saved(text)).stdout == text
+    assert "_[j]" not in report("-o", "flat", saved(text)).stdout
     report("-f", tmp_path / "out.pb.gz", saved(text))
     assert report("-a", "-o", "collapsed", tmp_path / "out.pb.gz").stdout == text
 

@@ -1,5 +1,6 @@
 /* cprof-report: reads, merges and compares profile files, and writes them in the launcher's formats. */
 #include <fcntl.h>
+#include <malloc.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -52,6 +53,16 @@ static int read_perf_map(struct report *report, const char *path, struct error *
     return result < 0 ? error_set(error, -result, "%s: %s", shown_name(path), error->text) : 0;
 }
 
+/* Collapsed stacks pass through unchanged. Elsewhere, suffixes would split a method by tier, unless -a asks for that.
+ */
+static bool keeps_suffixes(const struct options *options) {
+    struct format_list formats;
+    struct error unused;
+    return options->report.bases.count == 0 &&
+           output_options_formats(&options->output, options->output.file, 1, &formats, &unused) == 0 &&
+           formats.count == 1 && formats.items[0].kind == FORMAT_COLLAPSED;
+}
+
 static int take_profile(struct report *report, struct reader *reader, bool is_base) {
     struct output_options *output = &report->options.output;
     if (!reader->profile && !is_base) {
@@ -63,7 +74,7 @@ static int take_profile(struct report *report, struct reader *reader, bool is_ba
     if ((output->from_ns || output->to_ns) && !reader->has_timeline)
         return error_set(&reader->error, EINVAL,
                          "its samples have no times, which --from and --to need; record pprof with --timeline");
-    output->annotate |= reader->has_frame_kinds;
+    output->annotate |= reader->has_frame_kinds && keeps_suffixes(&report->options);
     return merge_add(&report->merge, reader, is_base);
 }
 
@@ -134,6 +145,8 @@ static int run(struct report *report, int argc, char **argv, struct error *error
 }
 
 int main(int argc, char **argv) {
+    /* Tables grow by doubling. Mapped on their own, they do not leave holes in the heap behind them. */
+    mallopt(M_MMAP_THRESHOLD, 128 * 1024);
     struct report report = {0};
     struct error error;
     int status = run(&report, argc, argv, &error);
