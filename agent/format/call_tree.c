@@ -56,6 +56,9 @@ static uint32_t mark_reached(const struct profile *profile, uint32_t *marks) {
 
 static int add_nodes(struct builder *builder) {
     struct call_tree *tree = builder->tree;
+    tree->nodes = calloc(mark_reached(tree->profile, tree->node_of_stack) + (size_t)1, sizeof *tree->nodes);
+    if (!tree->nodes)
+        return -ENOMEM;
     for (uint32_t stack = 0; stack < profile_count(tree->profile, TABLE_STACKS); stack++) {
         if (!tree->node_of_stack[stack])
             continue;
@@ -116,9 +119,8 @@ int call_tree_build(struct call_tree *tree, const struct profile *profile, const
                               .style = style,
                               .function_of_frame = calloc(frame_count, sizeof(uint32_t)),
                               .edges = {.key_size = 2 * sizeof(uint32_t)}};
-    if (tree->functions && tree->node_of_stack && tree->names && builder.function_of_frame)
-        tree->nodes = calloc(mark_reached(profile, tree->node_of_stack) + (size_t)1, sizeof *tree->nodes);
-    int result = tree->nodes ? add_nodes(&builder) : -ENOMEM;
+    bool ready = tree->functions && tree->node_of_stack && tree->names && builder.function_of_frame;
+    int result = ready ? add_nodes(&builder) : -ENOMEM;
     free(builder.function_of_frame);
     intern_clear(&builder.edges);
     buffer_release(&builder.raw);

@@ -144,7 +144,7 @@ static const struct option_row rows[] = {
 const struct option_group output_option_group = {"Output", rows};
 
 static const struct extension *find_extension(const char *path) {
-    size_t length = path ? strlen(path) : 0;
+    size_t length = strlen(path);
     for (size_t i = 0; i < COUNT_OF(extensions); i++) {
         size_t size = strlen(extensions[i].text);
         if (length >= size && strcasecmp(path + length - size, extensions[i].text) == 0)
@@ -167,7 +167,7 @@ static int check_formats(const struct format_list *list, bool events_share_file,
 
 int output_options_formats(const struct output_options *output, const char *path, size_t event_count,
                            struct format_list *out, struct error *error) {
-    const struct extension *extension = find_extension(path);
+    const struct extension *extension = path ? find_extension(path) : NULL;
     if (output->format_count > 0) {
         out->count = output->format_count;
         memcpy(out->items, output->formats, sizeof out->items);

@@ -10,6 +10,7 @@ class Graph {
   constructor(scroller, onChange) {
     this.scroller = scroller;
     this.canvas = scroller.querySelector('canvas');
+    this.cursor = byId('cursor'); // an element, so that moving it repaints nothing
     this.onChange = onChange;
     this.flipped = false;
     this.rows = []; // by depth, the boxes from left to right; one without a frame stands for several narrow ones
@@ -17,16 +18,16 @@ class Graph {
     this.canvas.addEventListener('mousemove', event => this.hover(event));
     this.canvas.addEventListener('mouseleave', () => showTooltip());
     this.canvas.addEventListener('click', event => this.zoomTo(this.frameAt(event)));
-    new ResizeObserver(() => this.root && this.layOut()).observe(scroller);
+    const resized = () => this.paintedSize !== `${scroller.clientWidth} ${scroller.clientHeight}`;
+    new ResizeObserver(() => this.root && resized() && this.layOut()).observe(scroller);
   }
 
-  // With keepPlace, the zoom stays on the same stack.
-  show(root, keepPlace) {
+  // To be followed by layOut. With keepPlace, the zoom stays on the same stack.
+  setRoot(root, keepPlace) {
     this.zoomed = keepPlace && this.zoomed ? root.follow(this.zoomed) : root;
     this.root = root;
     this.current = null;
-    this.layOut();
-    if (!keepPlace) this.reveal(root);
+    if (!keepPlace) this.scroller.scrollTop = this.flipped ? this.scroller.scrollHeight : 0;
   }
 
   layOut() {
@@ -41,6 +42,14 @@ class Graph {
     this.canvas.parentNode.style.height = `${this.height}px`;
     if (this.flipped) this.scroller.scrollTop = this.height - fromEnd;
     this.paint();
+    this.placeCursor();
+  }
+
+  placeCursor() {
+    const box = this.rows[this.current?.depth]?.find(({frame}) => frame === this.current);
+    this.cursor.hidden = !box;
+    if (!box) return;
+    this.cursor.style.cssText = `left: ${box.x}px; width: ${box.width}px; top: ${this.topOf(box.frame.depth)}px`;
   }
 
   boxesOfChildren({frame, x}, scale) {
@@ -69,6 +78,7 @@ class Graph {
   paint() {
     const {clientHeight, scrollTop} = this.scroller;
     if (!this.root || !clientHeight) return;
+    this.paintedSize = `${this.width} ${clientHeight}`;
     const context = prepareCanvas(this.canvas, this.width, clientHeight);
     Object.assign(this.canvas.style, {width: `${this.width}px`, height: `${clientHeight}px`});
     const ends = [this.depthAt(scrollTop), this.depthAt(scrollTop + clientHeight)];
@@ -84,16 +94,13 @@ class Graph {
     const faded = !box.frame || (this.matches ? !matched : frame.depth < this.zoomed.depth);
     context.globalAlpha = faded ? 0.45 : 1;
     context.fillStyle = matched ? palette.ofMatch : palette.ofFrame(frame);
+    if (width < NARROWEST_LABEL) return context.fillRect(x, y, width, ROW_HEIGHT - 1);
     context.beginPath();
-    context.roundRect(x, y, width, ROW_HEIGHT - 1, width > 8 ? 2 : 0);
+    context.roundRect(x, y, width, ROW_HEIGHT - 1, 2);
     context.fill();
     context.globalAlpha = faded ? 0.75 : 1;
-    context.fillStyle = context.strokeStyle = palette.text;
-    if (box.frame && width >= NARROWEST_LABEL) Graph.paintLabel(context, frame, x + 4, y + ROW_HEIGHT / 2, width - 7);
-    context.globalAlpha = 1;
-    context.lineWidth = 2;
-    if (box.frame && box.frame === this.current)
-      context.strokeRect(x + 1, y + 1, Math.max(width - 2, 1), ROW_HEIGHT - 3);
+    context.fillStyle = palette.text;
+    if (box.frame) Graph.paintLabel(context, frame, x + 4, y + ROW_HEIGHT / 2, width - 7);
   }
 
   // A Java name shows its package faintly. If it is too long, it gives that up, then its class, then its end.
@@ -143,7 +150,7 @@ class Graph {
 
   select(frame) {
     this.current = frame;
-    this.paint();
+    this.placeCursor();
     this.onChange();
   }
 

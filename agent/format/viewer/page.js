@@ -172,7 +172,7 @@ class Page {
   select(keepZoom) {
     this.selection = new Selection(this.profile, this.period, byId('shares').checked);
     this.root = new (this.direction === 'callers' ? CallerFrame : CalleeFrame)(this.selection);
-    this.graph.show(this.root, keepZoom);
+    this.graph.setRoot(this.root, keepZoom);
     this.search();
   }
 

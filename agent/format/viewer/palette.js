@@ -38,7 +38,7 @@ const palette = {
     const [, hue, saturation] = KINDS.get(kind);
     let hash = 0;
     for (let i = Math.max(0, name.length - 24); i < name.length; i++) hash = (hash * 31 + name.charCodeAt(i)) % 1009;
-    const shade = name ? hash / 1009 - 0.5 : 0;
+    const shade = name ? (hash % 8) / 7 - 0.5 : 0;
     return this.tone(hue + 6 * shade, saturation, 1 + 0.36 * shade);
   },
 
