@@ -37,6 +37,7 @@ def spawn(tmp_path):
     for process in started:
         process.kill()
         Path(f"/tmp/.java_pid{process.pid}").unlink(missing_ok=True)
+        Path(f"/tmp/perf-{process.pid}.map").unlink(missing_ok=True)
 
 
 @pytest.fixture

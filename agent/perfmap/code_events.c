@@ -134,7 +134,7 @@ static int replay_stubs(struct error *error) {
     set_replaying_stubs(true);
     jvmtiError outcome = (*environment)->GenerateEvents(environment, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
     set_replaying_stubs(false);
-    if (replayed_stubs.items)
+    if (replayed_stubs.count > 1)
         qsort(replayed_stubs.items, replayed_stubs.count, sizeof(struct code *), compare_larger_first);
     for (size_t i = 0; i < replayed_stubs.count; i++)
         writer_add(replayed_stubs.items[i]);

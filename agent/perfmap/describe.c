@@ -127,7 +127,7 @@ static const jvmtiCompiledMethodLoadInlineRecord *find_scopes(const jvmtiCompile
 static void add_scopes(struct description *description, const jvmtiCompiledMethodLoadInlineRecord *record) {
     struct code *code = description->code;
     uint32_t offset = 0;
-    for (jint i = 0; record && i < record->numpcs && !description->failed; i++) {
+    for (jint i = 0; i < record->numpcs && !description->failed; i++) {
         const PCStackInfo *scope = &record->pcinfo[i];
         uintptr_t end_offset = (uintptr_t)scope->pc - code->start;
         if (end_offset > offset && end_offset <= code->size && scope->numstackframes > 0) {
@@ -143,6 +143,17 @@ static void add_scopes(struct description *description, const jvmtiCompiledMetho
     if (description->style->with_detail && code->detail->line_count > 0) {
         description->last_line = 0;
         add_line(description, code->size, &root);
+    }
+}
+
+/* The JVM's linkTo and invokeBasic stubs are compiled methods without scopes. They all come with the id of the first
+ * method of MethodHandle, so its name would be wrong for most of them. */
+static void name_root(struct description *description, bool has_scopes) {
+    append_label(description, "", description->root);
+    size_t prefix = label_of(description, description->root)->method_handle_prefix;
+    if (prefix > 0 && !has_scopes) {
+        buffer_truncate(&description->scratch, prefix);
+        buffer_append_text(&description->scratch, "[intrinsic]");
     }
 }
 
@@ -181,10 +192,12 @@ struct code *describe_method(jvmtiEnv *jvmti, const struct compiled_method *comp
     if (!description.code)
         return NULL;
     description.code->method = compiled->method;
-    append_label(&description, "", compiled->method);
-    if (style->with_detail || style->names.unfolding != UNFOLD_NONE) {
+    const jvmtiCompiledMethodLoadInlineRecord *scopes = find_scopes(compiled->compile_info);
+    bool has_scopes = scopes && scopes->numpcs > 0;
+    name_root(&description, has_scopes);
+    if (has_scopes && (style->with_detail || style->names.unfolding != UNFOLD_NONE)) {
         keep_name(&description);
-        add_scopes(&description, find_scopes(compiled->compile_info));
+        add_scopes(&description, scopes);
     } else {
         buffer_append(&description.names, buffer_text(&description.scratch), description.scratch.size + 1);
     }

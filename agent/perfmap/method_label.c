@@ -70,6 +70,8 @@ int method_label_read(struct method_label *label, jvmtiEnv *jvmti, jmethodID met
             JVMTI_ERROR_NONE) {
         append_class(&label->name, class_signature, style->dotted_classes);
         buffer_append_text(&label->name, "::");
+        if (strcmp(class_signature, "Ljava/lang/invoke/MethodHandle;") == 0)
+            label->method_handle_prefix = label->name.size;
         append_part(&label->name, name, strlen(name));
         if (signature)
             append_part(&label->name, signature, strlen(signature));

@@ -11,6 +11,7 @@ struct method_label {
     struct buffer path; /* java/util/HashMap.java; empty if unknown or not asked for */
     jvmtiLineNumberEntry *lines;
     jint line_count;
+    size_t method_handle_prefix; /* for a method of MethodHandle, where its own name begins in `name`; else 0 */
 };
 
 /* Fills a zeroed label. The method's class must be known to be loaded: on JDK 8 to 17, JVMTI can crash on the id of an
