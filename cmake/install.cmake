@@ -1,0 +1,47 @@
+# The installed tree has the build's bin/ and lib/, whose parts find each other by relative paths, so it can be moved.
+configure_file(scripts/cprof-perf ${PROJECT_BINARY_DIR}/bin/cprof-perf @ONLY)
+
+# conda-forge has no static libevent, so the release brings the shared one along.
+foreach(library ${LIBEVENT_CORE_ARCHIVE} ${LIBEVENT_EXTRA_ARCHIVE})
+  if(library MATCHES "/([^/]+\\.so\\.[0-9]+)$")
+    configure_file(${library} ${PROJECT_BINARY_DIR}/lib/cprof/${CMAKE_MATCH_1} COPYONLY)
+    set_target_properties(cprof-attach PROPERTIES INSTALL_RPATH $ORIGIN/../lib/cprof BUILD_WITH_INSTALL_RPATH ON)
+  endif()
+endforeach()
+
+install(TARGETS cprof-attach cprof-report RUNTIME DESTINATION bin)
+install(PROGRAMS ${PROJECT_BINARY_DIR}/bin/cprof-perf DESTINATION bin)
+install(FILES ${PROJECT_BINARY_DIR}/lib/libcprof.so ${PROJECT_BINARY_DIR}/lib/cprof.jar DESTINATION lib)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/cprof DESTINATION lib)
+install(FILES LICENSE README.md DESTINATION share/doc/cprof)
+install(DIRECTORY docs DESTINATION share/doc/cprof)
+
+# Gives a tool its manual page and its completion. `source` is what the tool is made from.
+function(cprof_describe_tool tool source summary)
+  set(page ${PROJECT_BINARY_DIR}/man/${tool}.1)
+  add_custom_command(OUTPUT ${page} DEPENDS ${source} cmake/man_page.awk VERBATIM
+    COMMAND ${CMAKE_COMMAND} -E make_directory man
+    COMMAND bin/${tool} --help > man/${tool}.txt
+    COMMAND awk -v name=${tool} -v "summary=${summary}" -v version=${PROJECT_VERSION}
+            -f ${PROJECT_SOURCE_DIR}/cmake/man_page.awk man/${tool}.txt > man/${tool}.1)
+  add_custom_target(${tool}-manual ALL DEPENDS ${page})
+  install(FILES ${page} DESTINATION share/man/man1)
+  install(FILES cmake/completion.bash DESTINATION share/bash-completion/completions RENAME ${tool})
+endfunction()
+
+cprof_describe_tool(cprof-attach cprof-attach "profile a running HotSpot JVM")
+cprof_describe_tool(cprof-report cprof-report "read, convert, merge and compare profiles")
+cprof_describe_tool(cprof-perf scripts/cprof-perf "run Linux perf on a JVM, with names for Java code")
+
+# The licences of what is linked in or shipped beside the agent, as the Debian packages state them.
+set(libraries libevent libiberty liblzma libunwind nanopb zlib)
+set(packages libevent-dev libiberty-dev liblzma5 libunwind-dev libnanopb-dev zlib1g-dev)
+foreach(library package IN ZIP_LISTS libraries packages)
+  find_file(LICENCE_${library} copyright PATHS /usr/share/doc/${package} NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
+  if(LICENCE_${library})
+    get_filename_component(licence ${LICENCE_${library}} REALPATH)
+    install(FILES ${licence} DESTINATION share/doc/cprof/licences RENAME ${library})
+  else()
+    message(STATUS "Before you pass packages on, name the licence of ${library} with -DLICENCE_${library}=FILE")
+  endif()
+endforeach()

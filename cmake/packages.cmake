@@ -1,0 +1,16 @@
+# `cpack` in the build folder makes a .tar.gz and a .deb. scripts/release makes those that run on older systems.
+execute_process(COMMAND ${CMAKE_C_COMPILER} -E -dM -include features.h -x c /dev/null OUTPUT_VARIABLE macros)
+string(REGEX MATCH "__GLIBC_MINOR__ ([0-9]+)" match "${macros}")
+
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= 2.${CMAKE_MATCH_1})")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS linux-perf)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE amd64)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_PACKAGE_FILE_NAME cprof-${PROJECT_VERSION}-linux-x86_64)
+set(CPACK_PACKAGE_CONTACT "The cprof project")
+set(CPACK_PACKAGE_DESCRIPTION
+    "Samples CPU time, elapsed time, allocations and locks, with Java, native and\nkernel frames in one stack.")
+set(CPACK_VERBATIM_VARIABLES ON)
+include(CPack)
