@@ -1,0 +1,1 @@
+target_link_options(output_memory_test PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
