@@ -113,6 +113,14 @@ def test_the_hosts_perf_names_a_jvm_in_a_container_even_after_its_end(container,
 
 
 @needs_root
+def test_the_hosts_perf_injects_the_jitdump_of_a_container(container, any_jdk, tmp_path):
+    _, pid = container(any_jdk, own_tmp=True)
+    attach("perfmap", "--jitdump", pid)
+    samples = generated_samples(inject(record(tmp_path, pid, 0.4, "-k", 1)))
+    assert shares([sample for sample in samples if "/jitted-" in sample.image])["LSplit;::burn"] > 0.9
+
+
+@needs_root
 def test_perf_names_a_jvm_with_only_a_pid_of_its_own(container, any_jdk, tmp_path):
     outside, pid = container(any_jdk, own_tmp=False)
     attach("perfmap", "--live", pid)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.build import agent, attach, run
+from harness.build import HELPERS, agent, attach, run
 from harness.perf import PerfMap, generated_samples, map_path, needs_perf, needs_root, record, shares
 from harness.perf_workloads import EXACT_SCOPES, PHASE_FLAGS, run_phase, warm_split
 from harness.processes import wait_until
@@ -197,6 +197,18 @@ def test_a_live_map_recovers_when_it_can_be_written_again(jvm, any_jdk):
     run("prlimit", "--pid", program.pid, "--fsize=unlimited:")
     await_name(program.pid, "LMeanwhile;::applyAsLong")
     assert program.output.count("out of date") == 1
+
+
+def test_the_jvm_goes_on_compiling_while_the_disk_hangs(jvm, any_jdk, tmp_path):
+    (tmp_path / "stall").touch()
+    # Its first rounds link many methods, and the adapters for those are announced by the thread that needs them.
+    program = jvm(any_jdk, "Compile", 600, 15, flags=[agent("perfmap")],
+                  env={**os.environ, "LD_PRELOAD": str(HELPERS / "libstalled_disk.so")})
+    program.expect(r"(?s)^stalled.*^compiled 15")
+    assert not any("javac" in name for name in PerfMap(map_path(program.pid)).names)
+    (tmp_path / "stall").unlink()
+    program.wait()
+    assert any("javac" in name for name in PerfMap(map_path(program.pid)).names)
 
 
 @pytest.mark.parametrize("arguments, complaint", [

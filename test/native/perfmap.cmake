@@ -1,0 +1,1 @@
+add_library(stalled_disk SHARED native/stalled_disk.c)
