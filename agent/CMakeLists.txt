@@ -1,3 +1,22 @@
-foreach(room base options profile format link symbols output perfmap)
+foreach(room base options profile format link symbols output perfmap sigsafe native jvm events session)
   add_subdirectory(${room})
+endforeach()
+
+# cprof_agent(NAME) makes libNAME.so; the tests make variants of the agent with it.
+function(cprof_agent name)
+  set(exports ${PROJECT_SOURCE_DIR}/agent/exports.map)
+  add_library(${name} SHARED ${PROJECT_SOURCE_DIR}/agent/agent.c)
+  target_link_libraries(${name} PRIVATE cprof_session)
+  # Handlers and threads outlive any dlclose, and a handler must never enter the loader to bind a symbol.
+  target_link_options(${name} PRIVATE LINKER:-z,nodelete,-z,now,-z,relro,-z,noexecstack,--exclude-libs,ALL
+                                      LINKER:--version-script,${exports} $<$<NOT:$<BOOL:${CPROF_SANITIZE}>>:LINKER:-z,defs>)
+  set_target_properties(${name} PROPERTIES LINK_DEPENDS ${exports})
+endfunction()
+cprof_agent(cprof)
+
+# The agent loads its unwinder from lib/cprof/, so that it works where the JVM's image has none.
+foreach(library liblzma.so.5 libunwind.so.8 libunwind-x86_64.so.8)
+  find_library(UNWINDER_${library} ${library} REQUIRED)
+  get_filename_component(real ${UNWINDER_${library}} REALPATH)
+  configure_file(${real} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/cprof/${library} COPYONLY)
 endforeach()

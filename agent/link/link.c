@@ -20,6 +20,14 @@ void link_send_text(struct link *link, enum link_type type, const char *text) {
     link_send(link, type, text, strlen(text));
 }
 
+void link_send_lines(struct link *link, enum link_type type, const char *lines) {
+    while (*lines) {
+        size_t length = strcspn(lines, "\n");
+        link_send(link, type, lines, length);
+        lines += length + (lines[length] == '\n');
+    }
+}
+
 int link_flush(struct link *link) {
     if (link->outgoing.failed)
         return -ENOMEM;

@@ -53,6 +53,8 @@ struct link_message {
 /* Queues a message; link_flush sends it. */
 void link_send(struct link *link, enum link_type type, const void *payload, size_t size);
 void link_send_text(struct link *link, enum link_type type, const char *text);
+/* One message for each line, without its newline. */
+void link_send_lines(struct link *link, enum link_type type, const char *lines);
 /* Never waits. Returns 0 once all is sent, -EAGAIN while some is left, or another negative errno value. */
 int link_flush(struct link *link);
 /* Never waits. Returns 0 with a message, -EAGAIN, -EPIPE once the peer has closed, or -EMSGSIZE. Call it until -EAGAIN

@@ -38,6 +38,8 @@ int options_parse_arguments(struct options *options, enum tool tool, int argc, c
                             struct error *error);
 /* Once all is set: fills in defaults, and checks the options against each other. */
 int options_finish(struct options *options, struct error *error);
+/* The part of that which concerns the events alone. */
+int sampling_options_finish(struct options *options, struct error *error);
 void options_release(struct options *options);
 
 /* Appends a tool's options, by group, for --help. */

@@ -126,8 +126,6 @@ static const struct option_row rows[] = {
      "the deepest stack kept (default 2048)"},
     {"walker", 0, "agct|vm", TOOLS_LIVE, set_walker, 0, "who walks Java frames first (default agct)"},
     {"all-user", 0, NULL, TOOL_ATTACH, option_set_flag, OPTION_FIELD(sampling.all_user), "no kernel frames"},
-    {"recompile", 0, NULL, TOOLS_LIVE, option_set_flag, OPTION_FIELD(sampling.recompile),
-     "have hot code that lacks exact inlining data compiled again"},
     {"memlimit", 0, "BYTES", TOOLS_LIVE, set_memory_limit, OPTION_FIELD(sampling.memory_limit_bytes),
      "memory for stacks; beyond it they count as [overflow] (default 64m)"},
     {"framebuf", 'b', "N", TOOLS_LIVE, ignore_size, 0, "accepted for old scripts; buffers size themselves"},

@@ -48,7 +48,6 @@ option_setter option_set_text;    /* const char * */
 option_setter option_set_seconds; /* int64_t nanoseconds; a bare number is seconds */
 option_setter option_add_to_list; /* struct option_list */
 
-int sampling_options_finish(struct options *options, struct error *error);
 int perfmap_options_finish(struct options *options, struct error *error);
 int output_options_finish(struct options *options, struct error *error);
 

@@ -1,0 +1,145 @@
+/* CPU time, and the other events that the kernel counts for each thread. */
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/time.h>
+
+#include "events/cpu_counters.h"
+#include "events/event_source.h"
+#include "events/sampling_signals.h"
+#include "sigsafe/cpu_signal.h"
+#include "sigsafe/recorder.h"
+
+#define CPU_CLOCK (&perf_events[0])
+
+static struct cpu_counters_plan plan;
+static bool uses_itimer;
+static int refusal; /* why `cpu` is on timers */
+
+static int set_itimer(int64_t interval_ns) {
+    struct timeval period = {interval_ns / 1000000000, interval_ns % 1000000000 / 1000};
+    return setitimer(ITIMER_PROF, &(struct itimerval){period, period}, NULL);
+}
+
+static int start_itimer(struct error *error) {
+    struct itimerval current;
+    if (getitimer(ITIMER_PROF, &current) != 0 || timerisset(&current.it_value))
+        return error_set(error, EBUSY, "the application uses the process's one profiling timer; use -e cpu instead");
+    cpu_signal.owns_itimer = true;
+    return set_itimer(cpu_signal.interval) == 0 ? 0 : error_from_errno(error, "cannot set the profiling timer");
+}
+
+/* Excluding the kernel drops every tick inside a system call, so unless that is wanted, timers tell more of the truth.
+ */
+static void plan_cpu(bool all_user, struct buffer *notices) {
+    refusal = perf_event_probe(CPU_CLOCK, !all_user);
+    plan = (struct cpu_counters_plan){refusal ? NULL : CPU_CLOCK, !all_user, .may_use_timers = true};
+    if (refusal)
+        buffer_printf(notices, "sampling on CPU timers, without kernel frames: %s\n", perf_event_explain(refusal));
+}
+
+static int plan_perf_event(const struct event_request *request, bool all_user, struct error *error) {
+    const struct perf_event *event = perf_event_find(request->name);
+    if (!event)
+        return error_set(error, EINVAL, "unknown event '%.100s'; cprof-attach list PID shows those there are",
+                         request->name);
+    if (request->interval && request->interval < event->shortest_interval)
+        return error_set(error, EINVAL, "the interval is too short for %s; the shortest is %" PRId64, event->name,
+                         event->shortest_interval);
+    plan = (struct cpu_counters_plan){event, !all_user || event->happens_in_kernel, false};
+    int result = perf_event_probe(event, plan.with_kernel);
+    if (result == -EACCES && !event->happens_in_kernel && event != CPU_CLOCK) {
+        plan.with_kernel = false;
+        result = perf_event_probe(event, false);
+    }
+    if (result < 0)
+        return error_set(error, -result, "the event %s is not available: %s", event->name, perf_event_explain(result));
+    cpu_signal.interval = request->interval ? request->interval : event->usual_interval;
+    return 0;
+}
+
+static int start(const struct event_run *run, struct profile_info *info, struct buffer *notices, struct error *error) {
+    const struct event_request *request = &run->sampling->events[run->kind];
+    int result = 0;
+    refusal = 0;
+    plan = (struct cpu_counters_plan){.may_use_timers = true};
+    uses_itimer = strcmp(request->name, "itimer") == 0;
+    cpu_signal.interval = request->interval;
+    if (strcmp(request->name, "cpu") == 0)
+        plan_cpu(run->sampling->all_user, notices);
+    else if (!uses_itimer && strcmp(request->name, "ctimer") != 0)
+        result = plan_perf_event(request, run->sampling->all_user, error);
+    if (result < 0 || (result = sampling_signals_take(CPU_SIGNAL, cpu_signal_claim, error)) < 0)
+        return result;
+
+    cpu_signal.event = run->kind;
+    cpu_signal.counts_time = !plan.event || plan.event == CPU_CLOCK;
+    cpu_signal.drops_kernel_time = cpu_signal.counts_time && !plan.with_kernel;
+    if (cpu_signal.counts_time)
+        event_describe(info, request->name, "cpu", "nanoseconds", cpu_signal.interval);
+    else
+        event_describe(info, request->name, request->name, "count", cpu_signal.interval);
+    cpu_signal.is_on = true;
+    if (uses_itimer)
+        result = start_itimer(error);
+    else
+        cpu_counters_start(plan);
+    cpu_signal.is_on = result == 0;
+    return result;
+}
+
+static void stop(const struct event_run *run) {
+    (void)run;
+    cpu_signal.is_on = false;
+    if (uses_itimer)
+        set_itimer(0);
+    else
+        cpu_counters_stop(recorder_await_visitors());
+    cpu_signal.owns_itimer = false;
+}
+
+static void tick(const struct event_run *run, int64_t now_ns) {
+    (void)run, (void)now_ns;
+    sample_signal_install(CPU_SIGNAL, cpu_signal_claim);
+}
+
+static void append_sampler_note(struct buffer *notes) {
+    if (uses_itimer)
+        buffer_append_text(notes, "Sampler: the process's profiling timer, which is unfair among busy threads.\n");
+    else if (plan.event)
+        buffer_printf(notes, "Sampler: perf_events (%s), %s.\n", plan.event->name,
+                      plan.with_kernel ? "with kernel frames" : "user mode only");
+    else
+        buffer_printf(notes, "Sampler: per-thread CPU timers, without kernel frames%s%s.\n", refusal ? ": " : "",
+                      refusal ? perf_event_explain(refusal) : "");
+}
+
+static void append_notes(enum event_kind kind, struct buffer *notes) {
+    (void)kind;
+    append_sampler_note(notes);
+    struct cpu_counters_tally tally = uses_itimer ? (struct cpu_counters_tally){0} : cpu_counters_tally();
+    if (plan.event && tally.with_timer)
+        buffer_printf(notes,
+                      "%" PRIu64 " threads were sampled on CPU timers, to leave the application its descriptors.\n",
+                      tally.with_timer);
+    if (tally.without_kernel_frames)
+        buffer_printf(notes, "%" PRIu64 " threads have no kernel frames: raise kernel.perf_event_mlock_kb.\n",
+                      tally.without_kernel_frames);
+    if (tally.unsampled)
+        buffer_printf(notes,
+                      "%" PRIu64 " threads were not sampled: raise the limits on open files and pending signals.\n",
+                      tally.unsampled);
+}
+
+static void append_list(struct buffer *text) {
+    event_append_list_line(text, "cpu",
+                           perf_event_probe(CPU_CLOCK, true) == 0 ? "CPU time, from perf_events"
+                                                                  : "CPU time, from per-thread timers");
+    event_append_list_line(text, "ctimer", "CPU time, from per-thread timers");
+    event_append_list_line(text, "itimer", "CPU time, from one timer for the process");
+    for (const struct perf_event *event = perf_events; event->name; event++)
+        if (perf_event_probe(event, event->happens_in_kernel || event == CPU_CLOCK) == 0)
+            event_append_list_line(text, event->name, event->meaning);
+}
+
+const struct event_source cpu_source = {start, stop, tick, append_notes, append_list};

@@ -1,0 +1,23 @@
+/* cpu_counters.h: gives every thread a perf event or a CPU timer that signals it. For the agent's thread. */
+#ifndef CPROF_EVENTS_CPU_COUNTERS_H
+#define CPROF_EVENTS_CPU_COUNTERS_H
+#include "events/perf_event.h"
+
+struct cpu_counters_plan {
+    const struct perf_event *event; /* NULL for timers alone */
+    bool with_kernel;
+    bool may_use_timers; /* for threads that get no perf event */
+};
+
+/* How many threads have had each, since the start. */
+struct cpu_counters_tally {
+    uint64_t with_perf, without_kernel_frames, with_timer, unsampled;
+};
+
+/* cpu_signal.interval must be set. */
+void cpu_counters_start(struct cpu_counters_plan plan);
+/* Unless handlers_are_idle, the perf events are only disabled, and their descriptors and memory are given up. */
+void cpu_counters_stop(bool handlers_are_idle);
+struct cpu_counters_tally cpu_counters_tally(void);
+
+#endif

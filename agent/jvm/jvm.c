@@ -1,0 +1,58 @@
+#include "jvm/jvm.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "jvm/layout.h"
+#include "jvm/precise_code.h"
+#include "jvm/vm_structs.h"
+#include "sigsafe/guard.h"
+
+struct jvm jvm;
+
+int jvm_connect(JavaVM *vm, struct error *error) {
+    if (jvm.jvmti)
+        return 0;
+    if (!vm_structs_open((const void *)(*vm)->DetachCurrentThread))
+        return error_set(error, ENOTSUP, "this JVM is not HotSpot, the only one that cprof can profile");
+    if ((*vm)->GetEnv(vm, (void **)&jvm.jvmti, JVMTI_VERSION_1_0) != JNI_OK)
+        return error_set(error, ENOTSUP, "this JVM was built without JVMTI");
+    jvm.vm = vm;
+    return 0;
+}
+
+static int read_version(void) {
+    char *text;
+    if ((*jvm.jvmti)->GetSystemProperty(jvm.jvmti, "java.vm.specification.version", &text) != JVMTI_ERROR_NONE)
+        return 0;
+    int version = (int)strtol(text + (text_starts_with(text, "1.") ? 2 : 0), NULL, 10);
+    jvm_deallocate(text);
+    return version;
+}
+
+int jvm_prepare(JNIEnv *jni, struct error *error) {
+    static bool is_prepared;
+    if (is_prepared)
+        return 0;
+    int result = guard_install();
+    if (result < 0)
+        return error_set(error, -result, "cannot install the fault guard: %s", strerror(-result));
+    is_prepared = true;
+    jvm.version = read_version();
+    jvm.unknown_part = layout_discover(jni);
+    precise_code_request();
+    return 0;
+}
+
+bool jvm_listen(jvmtiEvent event, bool on) {
+    jvmtiEnv *jvmti = jvm.jvmti;
+    return (*jvmti)->SetEventCallbacks(jvmti, &jvm.callbacks, sizeof jvm.callbacks) == JVMTI_ERROR_NONE &&
+           (*jvmti)->SetEventNotificationMode(jvmti, on ? JVMTI_ENABLE : JVMTI_DISABLE, event, NULL) ==
+               JVMTI_ERROR_NONE;
+}
+
+void jvm_deallocate(void *memory) {
+    (*jvm.jvmti)->Deallocate(jvm.jvmti, memory);
+}

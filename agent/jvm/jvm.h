@@ -1,0 +1,26 @@
+/* jvm.h: the JVM that the agent lives in, and its one JVMTI environment. */
+#ifndef CPROF_JVM_JVM_H
+#define CPROF_JVM_JVM_H
+#include <jvmti.h>
+#include <stdbool.h>
+
+#include "base/error.h"
+
+struct jvm {
+    JavaVM *vm;
+    jvmtiEnv *jvmti;
+    int version;                   /* 8, 11, 17...; known after jvm_prepare */
+    jvmtiEventCallbacks callbacks; /* set yours, then call jvm_listen */
+    const char *unknown_part;      /* if our own walker must stand aside: what this JVM does not have */
+};
+extern struct jvm jvm;
+
+/* From Agent_OnLoad or Agent_OnAttach; any number of times. */
+int jvm_connect(JavaVM *vm, struct error *error);
+/* Before sampling, once the JVM is up: learns its layout and installs the fault guard. Any number of times. */
+int jvm_prepare(JNIEnv *jni, struct error *error);
+/* Switches an event on or off for all threads. Returns whether the JVM agreed. */
+bool jvm_listen(jvmtiEvent event, bool on);
+void jvm_deallocate(void *memory);
+
+#endif

@@ -1,0 +1,273 @@
+#include "jvm/layout.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "jvm/jvm.h"
+#include "jvm/method_names.h"
+#include "jvm/vm_structs.h"
+#include "sigsafe/guard.h"
+#include "sigsafe/java_method.h"
+
+enum { NEWEST_KNOWN_JDK = 25, FIRST_WITH_EXCLUDED_BYTES = 20, FIRST_WITH_VIRTUAL_THREADS = 21 };
+
+static const char *missing;
+static jfieldID eetop; /* Thread.eetop holds the JavaThread* */
+static int32_t os_thread_offset = -1, thread_id_offset = -1;
+
+static void require(bool is_there, const char *what) {
+    if (!is_there && !missing)
+        missing = what;
+}
+
+static int32_t offset(const char *names) {
+    int32_t found = vm_structs_offset(names);
+    require(found >= 0, names);
+    return found;
+}
+
+static int32_t size(const char *type) {
+    int32_t found = vm_structs_size(type);
+    require(found >= 0, type);
+    return found;
+}
+
+static uintptr_t static_word(const char *names) {
+    uintptr_t address = vm_structs_address(names);
+    require(address, names);
+    return address ? peek_word(address) : 0;
+}
+
+static bool has(const char *names) {
+    return vm_structs_offset(names) >= 0;
+}
+
+/* A pointer field, if this JDK has one of these names, and a distance to add to it or to the structure. */
+static struct address_field address_from(const char *pointer, const char *distance) {
+    return (struct address_field){pointer ? vm_structs_offset(pointer) : -1, offset(distance)};
+}
+
+static struct address_field pointer_or_distance(const char *pointer, const char *distance) {
+    return has(pointer) ? (struct address_field){offset(pointer), -1} : address_from(NULL, distance);
+}
+
+static bool succeeded(JNIEnv *jni, const void *result) {
+    (*jni)->ExceptionClear(jni);
+    return result != NULL;
+}
+
+static void discover_threads(JNIEnv *jni) {
+    jvm_layout.thread.anchor = offset("JavaThread::_anchor");
+    jvm_layout.thread.stack_base = offset("JavaThread::_stack_base|Thread::_stack_base");
+    jvm_layout.thread.stack_size = offset("JavaThread::_stack_size|Thread::_stack_size");
+    jvm_layout.anchor.sp = offset("JavaFrameAnchor::_last_Java_sp");
+    jvm_layout.anchor.pc = offset("JavaFrameAnchor::_last_Java_pc");
+    jvm_layout.anchor.fp = offset("JavaFrameAnchor::_last_Java_fp");
+    os_thread_offset = vm_structs_offset("JavaThread::_osthread|Thread::_osthread");
+    thread_id_offset = vm_structs_offset("OSThread::_thread_id");
+
+    jthread current = NULL;
+    jclass thread_class = (*jni)->FindClass(jni, "java/lang/Thread");
+    eetop = succeeded(jni, thread_class) ? (*jni)->GetFieldID(jni, thread_class, "eetop", "J") : NULL;
+    bool found = succeeded(jni, eetop) && (*jvm.jvmti)->GetCurrentThread(jvm.jvmti, &current) == JVMTI_ERROR_NONE;
+    uintptr_t thread = found ? (uintptr_t)(*jni)->GetLongField(jni, current, eetop) : 0;
+    require(thread, "Thread.eetop");
+    jvm_layout.thread.jni_env = (int32_t)((uintptr_t)jni - thread);
+    jvm_layout.thread.jni_functions = (uintptr_t)*jni;
+
+    pthread_key_t key = 0;
+    while (key < PTHREAD_KEYS_MAX && (uintptr_t)pthread_getspecific(key) != thread)
+        key++;
+    require(key < PTHREAD_KEYS_MAX, "a thread-specific key for the current thread");
+    jvm_layout.thread.key = key;
+}
+
+static void discover_heaps(void) {
+    if (vm_structs_address("CodeCache::_heap")) {
+        jvm_layout.code.heaps[jvm_layout.code.heap_count++] = static_word("CodeCache::_heap");
+    } else {
+        uintptr_t array = static_word("CodeCache::_heaps");
+        int32_t length_at = offset("GrowableArrayBase::_len|GenericGrowableArray::_len");
+        int32_t items_at = offset("GrowableArray<int>::_data");
+        for (int i = 0; !missing && i < peek_i32(array + length_at) && i < MAX_CODE_HEAPS; i++)
+            jvm_layout.code.heaps[jvm_layout.code.heap_count++] = peek_word(peek_word(array + items_at) + i * WORD);
+    }
+    int32_t low_at = offset("VirtualSpace::_low_boundary"), high_at = offset("VirtualSpace::_high_boundary");
+    for (int i = 0; !missing && i < jvm_layout.code.heap_count; i++) {
+        uintptr_t space = jvm_layout.code.heaps[i] + jvm_layout.code.memory;
+        if (i == 0 || peek_word(space + low_at) < jvm_layout.code.low)
+            jvm_layout.code.low = peek_word(space + low_at);
+        if (peek_word(space + high_at) > jvm_layout.code.high)
+            jvm_layout.code.high = peek_word(space + high_at);
+    }
+}
+
+static void discover_code_cache(void) {
+    jvm_layout.code.memory = offset("CodeHeap::_memory");
+    jvm_layout.code.segment_map = offset("CodeHeap::_segmap");
+    jvm_layout.code.segment_shift = offset("CodeHeap::_log2_segment_size");
+    jvm_layout.code.space_low = offset("VirtualSpace::_low");
+    jvm_layout.code.space_high = offset("VirtualSpace::_high");
+    jvm_layout.code.block_used = offset("HeapBlock::Header::_used");
+    jvm_layout.code.block_size = size("HeapBlock");
+    discover_heaps();
+
+    uintptr_t interpreter = static_word("AbstractInterpreter::_code");
+    int32_t begin_at = offset("StubQueue::_stub_buffer"), size_at = offset("StubQueue::_buffer_limit");
+    if (!missing) {
+        jvm_layout.code.interpreter_begin = peek_word(interpreter + begin_at);
+        jvm_layout.code.interpreter_end = jvm_layout.code.interpreter_begin + peek_i32(interpreter + size_at);
+    }
+    jvm_layout.blob.name = offset("CodeBlob::_name");
+    jvm_layout.blob.code_begin = pointer_or_distance("CodeBlob::_code_begin", "CodeBlob::_code_offset");
+    jvm_layout.blob.code_end = pointer_or_distance("CodeBlob::_code_end", "CodeBlob::_data_offset");
+}
+
+static void discover_frames(void) {
+    jvm_layout.thread.saved_exception_pc = offset("JavaThread::_saved_exception_pc");
+    jvm_layout.thread.vframe_array = offset("JavaThread::_vframe_array_head");
+    jvm_layout.anchor.in_call_wrapper = offset("JavaCallWrapper::_anchor");
+    jvm_layout.code.call_stub_return = static_word("StubRoutines::_call_stub_return_address");
+    jvm_layout.blob.frame_words = offset("CodeBlob::_frame_size");
+    jvm_layout.blob.frame_complete = offset("CodeBlob::_frame_complete_offset");
+    jvm_layout.blob.frame_complete_is_short = !strcmp(vm_structs_type("CodeBlob::_frame_complete_offset"), "int16_t");
+    jvm_layout.method.bytecode_pointer_slot = jvm.version == 8 ? 7 : 8; /* JDK 9 added a slot for the mirror */
+}
+
+static void discover_nmethods(void) {
+    jvm_layout.nmethod.method = offset("nmethod::_method|CompiledMethod::_method");
+    jvm_layout.nmethod.compile_id = offset("nmethod::_compile_id");
+    jvm_layout.nmethod.level = offset("nmethod::_comp_level");
+    jvm_layout.nmethod.original_pc = offset("nmethod::_orig_pc_offset");
+    jvm_layout.nmethod.stubs = address_from(NULL, "nmethod::_stub_offset");
+    jvm_layout.nmethod.deopt_handlers[0] = pointer_or_distance(
+        "CompiledMethod::_deopt_handler_begin", "nmethod::_deopt_handler_offset|nmethod::_deoptimize_offset");
+    jvm_layout.nmethod.deopt_handlers[1] = pointer_or_distance(
+        "CompiledMethod::_deopt_mh_handler_begin", "nmethod::_deopt_mh_handler_offset|nmethod::_deoptimize_mh_offset");
+    jvm_layout.nmethod.pcs_begin = address_from("nmethod::_immutable_data", "nmethod::_scopes_pcs_offset");
+    if (has("nmethod::_immutable_data")) {
+        jvm_layout.nmethod.scopes = address_from("nmethod::_immutable_data", "nmethod::_scopes_data_offset");
+        jvm_layout.nmethod.pcs_end = jvm_layout.nmethod.scopes;
+        require(has("CodeBlob::_mutable_data"), "CodeBlob::_mutable_data"); /* JDK 23 and 24 are in between */
+        jvm_layout.nmethod.metadata = address_from("CodeBlob::_mutable_data", "CodeBlob::_relocation_size");
+    } else {
+        jvm_layout.nmethod.scopes =
+            pointer_or_distance("CompiledMethod::_scopes_data_begin", "nmethod::_scopes_data_offset");
+        jvm_layout.nmethod.pcs_end = address_from(NULL, "nmethod::_dependencies_offset");
+        jvm_layout.nmethod.metadata = address_from(NULL, "nmethod::_metadata_offset");
+    }
+    jvm_layout.nmethod.pc_desc_size = size("PcDesc");
+    jvm_layout.nmethod.pc_desc_pc = offset("PcDesc::_pc_offset");
+    jvm_layout.nmethod.pc_desc_scope = offset("PcDesc::_scope_decode_offset");
+}
+
+static void discover_methods(void) {
+    jvm_layout.method.body = offset("Method::_constMethod");
+    jvm_layout.method.pool = offset("ConstMethod::_constants");
+    jvm_layout.method.code_size = offset("ConstMethod::_code_size");
+    jvm_layout.method.name_index = offset("ConstMethod::_name_index");
+    jvm_layout.method.signature_index = offset("ConstMethod::_signature_index");
+    jvm_layout.method.flags = offset("ConstMethod::_flags|ConstMethod::_flags._flags");
+    jvm_layout.method.bytecodes = size("ConstMethod");
+    jvm_layout.method.pool_holder = offset("ConstantPool::_pool_holder");
+    jvm_layout.method.pool_entries = size("ConstantPool");
+    jvm_layout.method.class_name = offset("Klass::_name");
+    jvm_layout.method.symbol_length = offset("Symbol::_length");
+    jvm_layout.method.symbol_bytes = offset("Symbol::_body");
+    jvm_layout.method.source_index_is_in_pool = has("ConstantPool::_source_file_name_index");
+    jvm_layout.method.source_index =
+        offset("ConstantPool::_source_file_name_index|InstanceKlass::_source_file_name_index");
+    jvm_layout.method.excluded_bytes = jvm.version >= FIRST_WITH_EXCLUDED_BYTES;
+}
+
+/* Tries the layout on a method whose name we know. */
+static void check_methods(JNIEnv *jni) {
+    jclass object = (*jni)->FindClass(jni, "java/lang/Object");
+    jmethodID id = succeeded(jni, object) ? (*jni)->GetMethodID(jni, object, "toString", "()Ljava/lang/String;") : NULL;
+    struct method_name name = {0};
+    struct raw_frame frame = {.id = (uintptr_t)id, .kind = RAW_METHOD_ID};
+    require(succeeded(jni, id) && method_names_read(&frame, &name) &&
+                strcmp(buffer_text(&name.name), "java/lang/Object.toString") == 0,
+            "a jmethodID that points to its Method");
+    method_name_release(&name);
+}
+
+static int32_t field_offset(JNIEnv *jni, jclass holder, const char *name, const char *type) {
+    jfieldID id = (*jni)->GetFieldID(jni, holder, name, type);
+    require(succeeded(jni, id), name);
+    return (int32_t)((uintptr_t)id >> 2); /* an instance field's id is its offset over two tag bits */
+}
+
+static uintptr_t static_method(JNIEnv *jni, jclass holder, const char *name, const char *signature) {
+    jmethodID id = (*jni)->GetStaticMethodID(jni, holder, name, signature);
+    require(succeeded(jni, id), name);
+    return id ? peek_word((uintptr_t)id) : 0;
+}
+
+static bool flag_is_on(const char *name, bool if_absent) {
+    const bool *value = vm_structs_flag(name, NULL);
+    return value ? *value : if_absent;
+}
+
+static void discover_continuations(JNIEnv *jni) {
+    static const char chunk_type[] = "Ljdk/internal/vm/StackChunk;";
+    jclass chunk = (*jni)->FindClass(jni, "jdk/internal/vm/StackChunk");
+    jclass continuation = succeeded(jni, chunk) ? (*jni)->FindClass(jni, "jdk/internal/vm/Continuation") : NULL;
+    if (!succeeded(jni, continuation))
+        return;
+    jvm_layout.continuation.enter_method =
+        static_method(jni, continuation, "enter", "(Ljdk/internal/vm/Continuation;Z)V");
+    jvm_layout.continuation.enter_special_method =
+        static_method(jni, continuation, "enterSpecial", "(Ljdk/internal/vm/Continuation;ZZ)V");
+    jvm_layout.continuation.tail = field_offset(jni, continuation, "tail", chunk_type);
+    jvm_layout.continuation.parent = field_offset(jni, chunk, "parent", chunk_type);
+    jvm_layout.continuation.size = field_offset(jni, chunk, "size", "I");
+    jvm_layout.continuation.sp = field_offset(jni, chunk, "sp", "I");
+    jvm_layout.continuation.bottom = field_offset(jni, chunk, "bottom", "I");
+    jvm_layout.continuation.narrow = flag_is_on("UseCompressedOops", false);
+    jvm_layout.continuation.coloured =
+        flag_is_on("UseZGC", false) && (jvm.version > 23 || flag_is_on("ZGenerational", false));
+    jvm_layout.continuation.narrow_base = static_word("CompressedOops::_base|CompressedOops::_narrow_oop._base");
+    jvm_layout.continuation.narrow_shift =
+        (int32_t)static_word("CompressedOops::_shift|CompressedOops::_narrow_oop._shift");
+
+    /* A chunk's frames follow its fields, whose size is in its class. */
+    int32_t instance_size_at = offset("Klass::_layout_helper");
+    jmethodID of_chunk = (*jni)->GetMethodID(jni, chunk, "isEmpty", "()Z");
+    if (succeeded(jni, of_chunk) && !missing) {
+        jvm_layout.continuation.frames =
+            peek_i32(method_parts(peek_word((uintptr_t)of_chunk)).holder + instance_size_at) & ~7;
+        jvm_layout.continuation.known = true;
+    }
+}
+
+const char *layout_discover(JNIEnv *jni) {
+    jvm_layout.async_get_call_trace = vm_structs_symbol("AsyncGetCallTrace");
+    require(jvm_layout.async_get_call_trace, "AsyncGetCallTrace");
+    discover_code_cache();
+    discover_threads(jni);
+    jvm_layout.gate_known = !missing;
+
+    /* Much of a frame's shape is in no table, so a later JDK could change it unnoticed. */
+    require(jvm.version >= 8 && jvm.version <= NEWEST_KNOWN_JDK, "the frames of a JDK from 8 to 25");
+    discover_frames();
+    discover_nmethods();
+    discover_methods();
+    if (!missing)
+        check_methods(jni);
+    jvm_layout.walker_known = !missing;
+
+    const char *unknown_part = missing;
+    if (jvm_layout.walker_known && jvm.version >= FIRST_WITH_VIRTUAL_THREADS)
+        discover_continuations(jni);
+    return unknown_part;
+}
+
+int32_t layout_thread_id(JNIEnv *jni, jobject thread) {
+    uintptr_t record = eetop ? (uintptr_t)(*jni)->GetLongField(jni, thread, eetop) : 0, os_thread, id;
+    bool found = record && os_thread_offset >= 0 && thread_id_offset >= 0 &&
+                 guard_read_word(record + os_thread_offset, &os_thread) &&
+                 guard_read_word(os_thread + thread_id_offset, &id);
+    /* The record is freed only after eetop has been cleared. */
+    return found && (*jni)->GetLongField(jni, thread, eetop) ? (int32_t)id : 0;
+}

@@ -1,0 +1,71 @@
+#include "jvm/method_ids.h"
+
+#include "base/clock.h"
+#include "jvm/jvm.h"
+#include "sigsafe/jvm_layout.h"
+
+/* On JDK 8 an id costs time in proportion to those before it: a huge application would take minutes. */
+#define TOTAL_BUDGET_NS SECOND_NS
+#define TICK_BUDGET_NS (4 * MILLISECOND_NS)
+
+/* Local references of the agent's thread. */
+static jclass *classes;
+static jint class_count, done_count;
+static int64_t spent_ns;
+
+static void make_ids(jclass class) {
+    jint count;
+    jmethodID *ids;
+    if ((*jvm.jvmti)->GetClassMethods(jvm.jvmti, class, &count, &ids) == JVMTI_ERROR_NONE)
+        jvm_deallocate(ids);
+}
+
+static void JNICALL on_class_load(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass class) {
+    (void)jvmti, (void)jni, (void)thread, (void)class;
+}
+
+static void JNICALL on_class_prepare(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass class) {
+    (void)jvmti, (void)jni, (void)thread;
+    make_ids(class);
+}
+
+static void drop_classes(JNIEnv *jni) {
+    while (done_count < class_count)
+        (*jni)->DeleteLocalRef(jni, classes[done_count++]);
+    jvm_deallocate(classes);
+    classes = NULL;
+    class_count = done_count = 0;
+}
+
+void method_ids_start(JNIEnv *jni) {
+    jvm.callbacks.ClassLoad = on_class_load;
+    jvm.callbacks.ClassPrepare = on_class_prepare;
+    jvm_listen(JVMTI_EVENT_CLASS_LOAD, true);
+    jvm_listen(JVMTI_EVENT_CLASS_PREPARE, true);
+    spent_ns = 0;
+    if ((*jvm.jvmti)->GetLoadedClasses(jvm.jvmti, &class_count, &classes) != JVMTI_ERROR_NONE)
+        class_count = 0;
+    (*jni)->EnsureLocalCapacity(jni, class_count); /* only tells -Xcheck:jni that so many are meant */
+    (*jni)->ExceptionClear(jni);
+    method_ids_tick(jni);
+}
+
+void method_ids_tick(JNIEnv *jni) {
+    if (!classes)
+        return;
+    int64_t begin_ns = clock_monotonic_ns();
+    bool has_cover = jvm_layout.walker_known;
+    while (done_count < class_count && (!has_cover || clock_monotonic_ns() - begin_ns < TICK_BUDGET_NS)) {
+        make_ids(classes[done_count]);
+        (*jni)->DeleteLocalRef(jni, classes[done_count++]);
+    }
+    spent_ns += clock_monotonic_ns() - begin_ns;
+    if (done_count == class_count || spent_ns > TOTAL_BUDGET_NS)
+        drop_classes(jni);
+}
+
+void method_ids_stop(JNIEnv *jni) {
+    jvm_listen(JVMTI_EVENT_CLASS_LOAD, false);
+    jvm_listen(JVMTI_EVENT_CLASS_PREPARE, false);
+    drop_classes(jni);
+}

@@ -1,0 +1,32 @@
+/* threads.h: every thread of the process, Java or not, while a profile runs: when it comes and goes, and its name.
+ * All of these are for the agent's thread. */
+#ifndef CPROF_JVM_THREADS_H
+#define CPROF_JVM_THREADS_H
+#include <jni.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { THREAD_NAME_SIZE = 128, MAX_THREAD_WATCHERS = 4 };
+
+/* Called on any thread, under the registry's lock. A thread that is told of by another may have ended already; one
+ * whose end is told by another has ended. */
+struct thread_watcher {
+    /* Returns what to keep for this thread. `ended` is called only if that is not NULL. */
+    void *(*started)(int32_t tid);
+    void (*ended)(int32_t tid, void *kept);
+};
+
+void threads_start(JNIEnv *jni);
+/* After each drain: looks for the threads that JVMTI does not announce, and forgets those that have gone. */
+void threads_tick(JNIEnv *jni, int64_t now_ns);
+void threads_stop(JNIEnv *jni);
+
+/* Tells the watcher of every thread, now and from now on. */
+void threads_watch(const struct thread_watcher *watcher);
+/* Calls `ended` for every thread that is left, though these live on. */
+void threads_unwatch(const struct thread_watcher *watcher);
+
+/* The name that a thread had at that time, as far as is known. */
+void threads_name(JNIEnv *jni, int32_t tid, int64_t time_ns, char name[THREAD_NAME_SIZE]);
+
+#endif

@@ -1,0 +1,65 @@
+#include "native/imports.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/mman.h>
+
+enum { PAGE_BYTES = 4096 };
+
+struct image {
+    uintptr_t base, sealed_begin, sealed_end; /* the pages that the loader has made read-only */
+    uintptr_t dynamic[DT_NUM];
+};
+
+static uintptr_t page_of(uintptr_t address) {
+    return address - address % PAGE_BYTES;
+}
+
+/* The loader has made these absolute, except where the dynamic section is read-only, as in the vDSO. */
+static const void *table(const struct image *image, int tag) {
+    uintptr_t address = image->dynamic[tag];
+    return (const void *)(address < image->base ? image->base + address : address);
+}
+
+static void write_slot(const struct image *image, void **slot, void *function) {
+    uintptr_t page = page_of((uintptr_t)slot);
+    bool is_sealed = page >= image->sealed_begin && page < image->sealed_end;
+    if (is_sealed && mprotect((void *)page, PAGE_BYTES, PROT_READ | PROT_WRITE) != 0)
+        return;
+    __atomic_store_n(slot, function, __ATOMIC_RELEASE);
+    if (is_sealed)
+        mprotect((void *)page, PAGE_BYTES, PROT_READ);
+}
+
+static void visit_relocations(const struct image *image, int table_tag, int size_tag, import_chooser *choose,
+                              void *context) {
+    const Elf64_Rela *relocations = table(image, table_tag);
+    const Elf64_Sym *symbols = table(image, DT_SYMTAB);
+    const char *names = table(image, DT_STRTAB);
+    for (size_t i = 0; i < image->dynamic[size_tag] / sizeof *relocations; i++) {
+        uint32_t type = ELF64_R_TYPE(relocations[i].r_info);
+        if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT)
+            continue;
+        void **slot = (void **)(image->base + relocations[i].r_offset), *current = *slot;
+        void *chosen = choose(context, names + symbols[ELF64_R_SYM(relocations[i].r_info)].st_name, current);
+        if (chosen != current)
+            write_slot(image, slot, chosen);
+    }
+}
+
+void imports_replace(const struct dl_phdr_info *library, import_chooser *choose, void *context) {
+    struct image image = {.base = library->dlpi_addr};
+    for (const Elf64_Phdr *header = library->dlpi_phdr; header < library->dlpi_phdr + library->dlpi_phnum; header++) {
+        uintptr_t address = image.base + header->p_vaddr;
+        if (header->p_type == PT_GNU_RELRO) {
+            image.sealed_begin = page_of(address);
+            image.sealed_end = page_of(address + header->p_memsz);
+        }
+        if (header->p_type == PT_DYNAMIC)
+            for (const Elf64_Dyn *entry = (const Elf64_Dyn *)address; entry->d_tag != DT_NULL; entry++)
+                if (entry->d_tag > 0 && entry->d_tag < DT_NUM)
+                    image.dynamic[entry->d_tag] = entry->d_un.d_val;
+    }
+    visit_relocations(&image, DT_JMPREL, DT_PLTRELSZ, choose, context);
+    visit_relocations(&image, DT_RELA, DT_RELASZ, choose, context);
+}

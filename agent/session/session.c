@@ -1,0 +1,191 @@
+#include "session/session.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "jvm/jvm.h"
+#include "jvm/method_ids.h"
+#include "jvm/threads.h"
+#include "native/modules.h"
+#include "native/unwinder.h"
+#include "session/recorder_memory.h"
+#include "sigsafe/recorder.h"
+
+_Static_assert((int)EVENT_KIND_COUNT <= (int)RECORDER_MAX_EVENTS, "the recorder counts losses for each");
+
+#define FOR_EACH_STREAM(stream, session)                                                                               \
+    for (struct stream *stream = (session)->streams; stream < (session)->streams + EVENT_KIND_COUNT; stream++)
+
+static struct event_run run_of(const struct sampling_options *sampling, const struct stream *stream, JNIEnv *jni) {
+    return (struct event_run){stream->kind, sampling, jni};
+}
+
+static bool needs_method_ids(const struct session *session) {
+    return session->options.sampling.walker != WALKER_VM || !jvm_layout.walker_known;
+}
+
+static void drain_ring(struct session *session, JNIEnv *jni) {
+    uint64_t modules_version = modules_refresh();
+    int64_t now_ns = clock_monotonic_ns();
+    FOR_EACH_STREAM(stream, session) {
+        if (stream->profile && modules_version != session->modules_version)
+            stack_namer_forget(stream->namer);
+        if (stream->profile)
+            stream_add_lost(stream, now_ns);
+    }
+    session->modules_version = modules_version;
+    /* Only what is there now, so that busy writers cannot keep us here. */
+    uint64_t end = recorder.ring.written;
+    for (const struct raw_sample *raw; recorder.ring.read < end && (raw = ring_peek(&recorder.ring));) {
+        if (session->streams[raw->event].profile)
+            stream_add(&session->streams[raw->event], jni, raw);
+        ring_release(&recorder.ring);
+    }
+    recorder.wake_is_sent = false;
+}
+
+void session_drain(struct session *session, JNIEnv *jni) {
+    if (!session->is_running)
+        return;
+    drain_ring(session, jni);
+    int64_t now_ns = clock_monotonic_ns();
+    threads_tick(jni, now_ns);
+    method_ids_tick(jni);
+    FOR_EACH_STREAM(stream, session) {
+        struct event_run run = run_of(&session->options.sampling, stream, jni);
+        if (stream->is_running && event_source_for(stream->kind)->tick)
+            event_source_for(stream->kind)->tick(&run, now_ns);
+    }
+}
+
+static int start_streams(struct session *session, JNIEnv *jni, const struct sampling_options *sampling, bool resumes,
+                         struct buffer *notices, struct error *error) {
+    int result = 0, count = sampling_event_count(sampling);
+    FOR_EACH_STREAM(stream, session) {
+        if (!sampling->events[stream->kind].name || stream->is_running)
+            continue;
+        if (!resumes)
+            stream_release(stream);
+        stream->limit_bytes = (size_t)(session->options.sampling.memory_limit_bytes / count);
+        stream->with_tiers = session->options.sampling.walker == WALKER_VM;
+        struct event_run run = run_of(sampling, stream, jni);
+        struct error later;
+        int outcome = stream_start(stream, &run, session->origin_ns, notices, result ? &later : error);
+        result = result ? result : outcome;
+    }
+    return result;
+}
+
+int session_change(struct session *session, JNIEnv *jni, const struct sampling_options *sampling,
+                   struct buffer *notices, struct error *error) {
+    FOR_EACH_STREAM(stream, session) {
+        struct event_run run = run_of(sampling, stream, jni);
+        if (!sampling->events[stream->kind].name)
+            stream_stop(stream, &run);
+    }
+    drain_ring(session, jni);
+    return start_streams(session, jni, sampling, false, notices, error);
+}
+
+static bool has_same_events(const struct session *session, const struct sampling_options *sampling) {
+    for (int kind = 0; kind < EVENT_KIND_COUNT; kind++) {
+        const struct event_request *before = &session->options.sampling.events[kind], *now = &sampling->events[kind];
+        if (!before->name != !now->name ||
+            (now->name && (strcmp(before->name, now->name) != 0 || before->interval != now->interval)))
+            return false;
+    }
+    return true;
+}
+
+static void append_start_notices(struct buffer *notices) {
+    struct error error;
+    if (unwinder_load(&error) < 0)
+        buffer_printf(notices, "walking native frames by frame pointers, because libunwind cannot be loaded: %s\n",
+                      error.text);
+    if (jvm.unknown_part)
+        buffer_printf(notices, "cprof's own walker stands aside: this JVM lacks %s\n", jvm.unknown_part);
+}
+
+static int run(struct session *session, JNIEnv *jni, bool resumes, int wake_fd, struct buffer *notices,
+               struct error *error) {
+    int result = jvm_prepare(jni, error);
+    if (result < 0 || (result = recorder_memory_open(&session->options.sampling, wake_fd, error)) < 0)
+        return result;
+    append_start_notices(notices);
+    modules_refresh();
+    threads_start(jni);
+    if (needs_method_ids(session))
+        method_ids_start(jni);
+    session->is_running = true;
+    if (!resumes)
+        session->origin_ns = clock_monotonic_ns();
+    result = start_streams(session, jni, &session->options.sampling, resumes, notices, error);
+    if (result < 0)
+        session_stop(session, jni);
+    return result;
+}
+
+int session_start(struct session *session, JNIEnv *jni, struct options *options, bool resumes, int wake_fd,
+                  struct buffer *notices, struct error *error) {
+    if (resumes && !has_same_events(session, &options->sampling))
+        return error_set(error, EINVAL, "resume must name the events and intervals of the profile that it adds to");
+    /* A start that fails leaves the last profile as it was. */
+    struct session next = resumes ? *session : (struct session){0};
+    for (int kind = 0; kind < EVENT_KIND_COUNT; kind++)
+        next.streams[kind].kind = kind;
+    next.options = *options;
+    int result = run(&next, jni, resumes, wake_fd, notices, error);
+    if (result < 0 && !resumes) {
+        next.options = (struct options){0};
+        session_release(&next);
+        return result;
+    }
+    if (resumes)
+        options_release(&session->options);
+    else
+        session_release(session);
+    *session = next;
+    *options = (struct options){0};
+    return result;
+}
+
+void session_stop(struct session *session, JNIEnv *jni) {
+    if (!session->is_running)
+        return;
+    FOR_EACH_STREAM(stream, session) {
+        struct event_run run = run_of(&session->options.sampling, stream, jni);
+        stream_stop(stream, &run);
+    }
+    recorder.is_open = false;
+    recorder_await_visitors();
+    drain_ring(session, jni);
+    recorder_memory_close();
+    if (needs_method_ids(session))
+        method_ids_stop(jni);
+    threads_stop(jni);
+    session->is_running = false;
+}
+
+void session_release(struct session *session) {
+    FOR_EACH_STREAM(stream, session)
+    stream_release(stream);
+    options_release(&session->options);
+}
+
+bool session_has_profile(const struct session *session) {
+    for (int kind = 0; kind < EVENT_KIND_COUNT; kind++)
+        if (session->streams[kind].profile)
+            return true;
+    return false;
+}
+
+void session_append_events(const struct session *session, struct buffer *text) {
+    const char *separator = "";
+    for (int kind = 0; kind < EVENT_KIND_COUNT; kind++) {
+        if (session->streams[kind].profile) {
+            buffer_printf(text, "%s%s", separator, profile_info(session->streams[kind].profile)->event);
+            separator = ", ";
+        }
+    }
+}

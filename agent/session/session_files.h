@@ -1,0 +1,13 @@
+/* session_files.h: the agent writes a profile itself, where no launcher is there to do it. For the agent's thread. */
+#ifndef CPROF_SESSION_SESSION_FILES_H
+#define CPROF_SESSION_SESSION_FILES_H
+#include "session/session.h"
+
+/* Whether the files that the options name could be written. */
+int session_files_check(const struct options *options, struct error *error);
+/* Writes the session's profiles as `options` say, with `sequence` for %n. A result that has no file is appended to
+ * `result`, or goes to standard output if that is NULL. A line for each file is appended to `report`. */
+int session_files_write(struct session *session, const struct options *options, uint32_t sequence,
+                        struct buffer *result, struct buffer *report, struct error *error);
+
+#endif

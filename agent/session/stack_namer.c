@@ -1,0 +1,181 @@
+/* Two memories keep this cheap: each distinct raw frame is named once, and a thread's stack usually shares most of its
+ * frames, from the root up, with its stack before, whose nodes are then known. */
+#include "session/stack_namer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/intern.h"
+#include "jvm/method_names.h"
+#include "jvm/stub_names.h"
+#include "jvm/threads.h"
+#include "native/modules.h"
+
+enum { REMEMBERED_THREADS = 64, MAX_REMEMBERED_FRAMES = 1 << 16 };
+
+struct known_node {
+    struct raw_frame frame;
+    uint32_t stack;
+};
+
+struct known_thread {
+    struct known_node *nodes; /* root first */
+    size_t count, capacity;
+    int32_t tid;
+    uint32_t labels;
+    const char *state;
+    char name[THREAD_NAME_SIZE];
+};
+
+struct stack_namer {
+    struct profile *profile;
+    bool with_tiers;
+    struct intern_table frames; /* raw frame to the profile's */
+    struct method_name method;
+    struct known_thread threads[REMEMBERED_THREADS];
+};
+
+int stack_namer_create(struct profile *profile, bool with_tiers, struct stack_namer **out) {
+    struct stack_namer *namer = calloc(1, sizeof *namer);
+    if (!namer)
+        return -ENOMEM;
+    namer->profile = profile;
+    namer->with_tiers = with_tiers;
+    namer->frames = (struct intern_table){.key_size = sizeof(struct raw_frame), .value_size = sizeof(uint64_t)};
+    *out = namer;
+    return 0;
+}
+
+void stack_namer_forget(struct stack_namer *namer) {
+    intern_clear(&namer->frames);
+    for (int i = 0; i < REMEMBERED_THREADS; i++) {
+        free(namer->threads[i].nodes);
+        namer->threads[i] = (struct known_thread){0};
+    }
+}
+
+void stack_namer_destroy(struct stack_namer *namer) {
+    if (!namer)
+        return;
+    stack_namer_forget(namer);
+    method_name_release(&namer->method);
+    free(namer);
+}
+
+static uint32_t add_native_frame(struct profile *profile, uintptr_t address) {
+    struct frame frame = {.kind = FRAME_NATIVE, .address = address};
+    const struct module *module = modules_find(address);
+    if (!module)
+        return profile_add_named_frame(profile, FRAME_NATIVE, "[unknown]");
+    frame.mapping = profile_add_mapping(profile, &(struct mapping){module->start, module->limit, module->file_offset,
+                                                                   profile_add_string(profile, module->path),
+                                                                   profile_add_string(profile, module->build_id)});
+    return profile_add_frame(profile, &frame);
+}
+
+static uint32_t add_text(struct profile *profile, const struct buffer *text) {
+    return profile_add_bytes(profile, text->data, text->size);
+}
+
+static uint32_t add_java_frame(struct stack_namer *namer, JNIEnv *jni, const struct raw_frame *raw) {
+    static const uint8_t tiers[] = {[RAW_METHOD_ID] = FRAME_JAVA,
+                                    [RAW_INTERPRETED] = FRAME_INTERPRETED,
+                                    [RAW_C1] = FRAME_C1,
+                                    [RAW_COMPILED] = FRAME_COMPILED};
+    struct profile *profile = namer->profile;
+    const struct method_name *method = &namer->method;
+    if (!method_names_find(jni, raw, &namer->method))
+        return profile_add_named_frame(profile, FRAME_MARKER, "[unloaded]");
+    struct frame frame = {.kind = namer->with_tiers ? tiers[raw->kind] : FRAME_JAVA,
+                          .inlined = namer->with_tiers && raw->inlined,
+                          .line = method->line,
+                          .start_line = method->start_line};
+    frame.name = add_text(profile, &method->name);
+    frame.signature = add_text(profile, &method->signature);
+    frame.file = add_text(profile, &method->file);
+    return profile_add_frame(profile, &frame);
+}
+
+static uint32_t add_frame(struct stack_namer *namer, JNIEnv *jni, const struct raw_frame *raw) {
+    char stub[STUB_NAME_SIZE];
+    switch (raw->kind) {
+    case RAW_NATIVE:
+        return add_native_frame(namer->profile, raw->id);
+    case RAW_KERNEL:
+        return profile_add_frame(namer->profile, &(struct frame){.kind = FRAME_KERNEL, .address = raw->id});
+    case RAW_STUB:
+        stub_names_find(raw->id, stub);
+        return profile_add_named_frame(namer->profile, FRAME_STUB, stub);
+    case RAW_MARKER:
+        return profile_add_named_frame(namer->profile, FRAME_MARKER, (const char *)raw->id);
+    default:
+        return add_java_frame(namer, jni, raw);
+    }
+}
+
+static uint32_t name_frame(struct stack_namer *namer, JNIEnv *jni, const struct raw_frame *raw) {
+    if (namer->frames.count == MAX_REMEMBERED_FRAMES)
+        intern_clear(&namer->frames);
+    uint32_t id = intern_add(&namer->frames, raw, sizeof *raw);
+    if (id == INTERN_NONE)
+        return add_frame(namer, jni, raw);
+    uint32_t *frame = intern_value(&namer->frames, id);
+    if (!*frame)
+        *frame = add_frame(namer, jni, raw);
+    return *frame;
+}
+
+static uint32_t name_stack(struct stack_namer *namer, JNIEnv *jni, struct known_thread *thread,
+                           const struct raw_sample *raw) {
+    const struct raw_frame *frames = (const struct raw_frame *)(raw + 1), *root = frames + raw->frame_count - 1;
+    if (array_reserve(&thread->nodes, &thread->capacity, raw->frame_count, sizeof *thread->nodes) < 0)
+        return PROFILE_OVERFLOW;
+    size_t depth = 0, shared = thread->count < raw->frame_count ? thread->count : raw->frame_count;
+    while (depth < shared && memcmp(&thread->nodes[depth].frame, root - depth, sizeof *root) == 0)
+        depth++;
+    uint32_t stack = depth ? thread->nodes[depth - 1].stack : 0;
+    for (; depth < raw->frame_count; depth++) {
+        if (stack != PROFILE_OVERFLOW)
+            stack = profile_add_stack(namer->profile, stack, name_frame(namer, jni, root - depth));
+        thread->nodes[depth] = (struct known_node){*(root - depth), stack};
+    }
+    thread->count = depth;
+    if (raw->leaf_class_size)
+        stack = profile_add_stack(namer->profile, stack,
+                                  profile_add_named_frame(namer->profile, FRAME_CLASS, (const char *)(root + 1)));
+    return stack ? stack
+                 : profile_add_stack(namer->profile, 0,
+                                     profile_add_named_frame(namer->profile, FRAME_MARKER, "[no Java frame]"));
+}
+
+static struct label text_label(struct profile *profile, const char *key, const char *text) {
+    return (struct label){.key = profile_add_string(profile, key), .text = profile_add_label_string(profile, text)};
+}
+
+static uint32_t name_labels(struct stack_namer *namer, JNIEnv *jni, struct known_thread *thread,
+                            const struct raw_sample *raw) {
+    char name[THREAD_NAME_SIZE];
+    threads_name(jni, raw->tid, raw->time_ns, name);
+    if (thread->tid == raw->tid && thread->state == raw->state && strcmp(thread->name, name) == 0)
+        return thread->labels;
+    thread->tid = raw->tid;
+    thread->state = raw->state;
+    memcpy(thread->name, name, sizeof name);
+
+    struct profile *profile = namer->profile;
+    struct label labels[3];
+    size_t count = 0;
+    labels[count++] = text_label(profile, LABEL_THREAD, name[0] ? name : "unnamed");
+    labels[count++] = (struct label){.key = profile_add_string(profile, LABEL_TID), .number = raw->tid, .is_number = 1};
+    if (raw->state)
+        labels[count++] = text_label(profile, LABEL_STATE, raw->state);
+    thread->labels = profile_add_labels(profile, labels, count);
+    return thread->labels;
+}
+
+void stack_namer_name(struct stack_namer *namer, JNIEnv *jni, const struct raw_sample *raw, struct sample *sample) {
+    struct known_thread *thread = &namer->threads[(uint32_t)raw->tid % REMEMBERED_THREADS];
+    sample->stack = name_stack(namer, jni, thread, raw);
+    sample->labels = name_labels(namer, jni, thread, raw);
+}

@@ -1,0 +1,172 @@
+#include "session/stream.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "jvm/jvm.h"
+#include "sigsafe/native_code.h"
+#include "sigsafe/recorder.h"
+
+/* The launcher has all that was sent, so the JVM need not keep more than this of it. */
+enum { SENT_TABLES_BYTES = 4 << 20 };
+
+/* Keeps the old profile if there is no memory for a new one. */
+static int renew_profile(struct stream *stream, const struct profile_info *info) {
+    struct profile *profile = NULL;
+    struct stack_namer *namer;
+    if (profile_create(info, stream->limit_bytes, &profile) < 0 ||
+        stack_namer_create(profile, stream->with_tiers, &namer) < 0) {
+        profile_destroy(profile);
+        return -ENOMEM;
+    }
+    stack_namer_destroy(stream->namer);
+    profile_destroy(stream->profile);
+    stream->profile = profile;
+    stream->namer = namer;
+    stream->cursor = (struct delta_cursor){0};
+    return 0;
+}
+
+static void open_accounts(struct stream *stream, int64_t origin_ns) {
+    stream->origin_ns = origin_ns;
+    stream->start_ns = clock_read_ns(CLOCK_REALTIME) - (clock_monotonic_ns() - origin_ns);
+    stream->duration_ns = stream->process_cpu_ns = stream->sample_count = stream->imprecise_count = stream->total = 0;
+}
+
+static void account_time(struct stream *stream) {
+    int64_t now_ns = clock_monotonic_ns(), cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+    if (stream->is_running) {
+        stream->duration_ns += now_ns - stream->accounted_ns;
+        stream->process_cpu_ns += cpu_ns - stream->accounted_cpu_ns;
+    }
+    stream->accounted_ns = now_ns;
+    stream->accounted_cpu_ns = cpu_ns;
+}
+
+int stream_start(struct stream *stream, const struct event_run *run, int64_t origin_ns, struct buffer *notices,
+                 struct error *error) {
+    const struct event_source *source = event_source_for(stream->kind);
+    if (!source)
+        return error_set(error, ENOTSUP, "unknown event '%s'", run->sampling->events[stream->kind].name);
+    struct profile_info info;
+    int result = source->start(run, &info, notices, error);
+    if (result < 0)
+        return result;
+    if (!stream->profile) {
+        open_accounts(stream, origin_ns);
+        if (renew_profile(stream, &info) < 0) {
+            source->stop(run);
+            return error_set(error, ENOMEM, "out of memory");
+        }
+    }
+    account_time(stream);
+    stream->is_running = true;
+    return 0;
+}
+
+static void append_source_notes(const struct stream *stream, struct buffer *notes) {
+    const struct event_source *source = event_source_for(stream->kind);
+    if (source->append_notes)
+        source->append_notes(stream->kind, notes);
+}
+
+void stream_stop(struct stream *stream, const struct event_run *run) {
+    if (!stream->is_running)
+        return;
+    account_time(stream);
+    event_source_for(stream->kind)->stop(run);
+    stream->is_running = false;
+    buffer_truncate(&stream->notes_at_stop, 0);
+    append_source_notes(stream, &stream->notes_at_stop);
+}
+
+void stream_release(struct stream *stream) {
+    stack_namer_destroy(stream->namer);
+    profile_destroy(stream->profile);
+    buffer_release(&stream->notes_at_stop);
+    *stream =
+        (struct stream){.kind = stream->kind, .limit_bytes = stream->limit_bytes, .with_tiers = stream->with_tiers};
+}
+
+static void add_sample(struct stream *stream, const struct sample *sample) {
+    profile_add_sample(stream->profile, sample);
+    stream->sample_count += sample->values[0];
+    stream->total += sample->values[profile_info(stream->profile)->default_value];
+}
+
+void stream_add(struct stream *stream, JNIEnv *jni, const struct raw_sample *raw) {
+    struct sample sample = {.offset_ns = raw->time_ns - stream->origin_ns, .values = raw->values};
+    stack_namer_name(stream->namer, jni, raw, &sample);
+    add_sample(stream, &sample);
+    stream->imprecise_count += raw->is_imprecise ? raw->values[0] : 0;
+}
+
+void stream_add_lost(struct stream *stream, int64_t now_ns) {
+    int64_t values[RAW_VALUE_COUNT], any = 0;
+    for (int i = 0; i < RAW_VALUE_COUNT; i++)
+        any |= values[i] = atomic_exchange(&recorder.lost[stream->kind][i], 0);
+    if (!any)
+        return;
+    uint32_t stack =
+        profile_add_stack(stream->profile, 0, profile_add_named_frame(stream->profile, FRAME_MARKER, "[lost]"));
+    add_sample(stream, &(struct sample){.stack = stack, .offset_ns = now_ns - stream->origin_ns, .values = values});
+}
+
+static void append_coverage(const struct stream *stream, struct buffer *notes) {
+    if (strcmp(profile_info(stream->profile)->period_type.type, "cpu") != 0 || stream->process_cpu_ns <= 0)
+        return;
+    int64_t missed_ns = stream->process_cpu_ns > stream->total ? stream->process_cpu_ns - stream->total : 0;
+    int64_t per_mille = missed_ns / (stream->process_cpu_ns / 1000 + 1);
+    buffer_printf(notes,
+                  "The process used %" PRId64 " ms of CPU time; %" PRId64 " ms of it (%d.%d%%) went unsampled.\n",
+                  stream->process_cpu_ns / MILLISECOND_NS, missed_ns / MILLISECOND_NS, (int)(per_mille / 10),
+                  (int)(per_mille % 10));
+}
+
+static void append_walker_notes(const struct stream *stream, struct buffer *notes) {
+    if (stream->imprecise_count * 100 > stream->sample_count)
+        buffer_printf(notes,
+                      "%d%% of the samples fell in code compiled without DebugNonSafepoints, where time can land on a "
+                      "neighbour of an inlined method; starting the JVM with -agentpath:libcprof.so avoids that.\n",
+                      (int)(stream->imprecise_count * 100 / stream->sample_count));
+    if (jvm.unknown_part)
+        buffer_printf(notes, "cprof's own walker stood aside, because this JVM lacks %s; %s.\n", jvm.unknown_part,
+                      jvm_layout.gate_known ? "expect more broken stacks" : "there are no Java frames");
+    if (!native_code.address_space)
+        buffer_append_text(notes, "libunwind could not be loaded, so native frames were walked by frame pointers.\n");
+    if (walk_comparison.compared)
+        buffer_printf(
+            notes, "Walkers compared on %" PRIu64 " stacks: %" PRIu64 " differ in methods, %" PRIu64 " in bytecodes.\n",
+            walk_comparison.compared, walk_comparison.different_methods, walk_comparison.different_bytecodes);
+}
+
+void stream_settle(struct stream *stream) {
+    account_time(stream);
+    profile_set_time(stream->profile, stream->start_ns, stream->duration_ns);
+    struct buffer notes = {0};
+    if (stream->is_running)
+        append_source_notes(stream, &notes);
+    else
+        buffer_append_text(&notes, buffer_text(&stream->notes_at_stop));
+    append_coverage(stream, &notes);
+    append_walker_notes(stream, &notes);
+    profile_set_notes(stream->profile, buffer_text(&notes));
+    buffer_release(&notes);
+}
+
+void stream_send(struct stream *stream, struct buffer *out) {
+    stream_settle(stream);
+    delta_encode(stream->profile, stream->kind, &stream->cursor, out);
+    profile_clear_samples(stream->profile);
+    size_t bytes = profile_bytes(stream->profile);
+    if (bytes > SENT_TABLES_BYTES || bytes > stream->limit_bytes / 2)
+        renew_profile(stream, profile_info(stream->profile));
+}
+
+void stream_begin_period(struct stream *stream, int64_t now_ns) {
+    profile_clear_samples(stream->profile);
+    renew_profile(stream, profile_info(stream->profile));
+    open_accounts(stream, now_ns);
+}

@@ -1,0 +1,129 @@
+/* Two caches make a compiled frame cost a few loads: return address to site, and scope to frame. Both go by the
+ * compilation's id, which HotSpot never uses twice, so code that has been freed and replaced cannot be mistaken. */
+#include "sigsafe/code_site.h"
+
+#include "sigsafe/code_cache.h"
+#include "sigsafe/java_method.h"
+#include "sigsafe/word_cache.h"
+#include "sigsafe/x86_decode.h"
+
+enum { HIGHEST_C1_LEVEL = 3, MAX_INLINING = 256 };
+
+struct scope {
+    struct raw_frame frame;
+    uint64_t caller;
+};
+
+WORD_CACHE_HOLDS(struct code_site);
+WORD_CACHE_HOLDS(struct scope);
+static struct word_cache sites, scopes;
+
+/* A PcDesc describes the code that ends at its offset. Finds the first that ends at or after `pc`. */
+static void find_scope(struct code_site *site, uintptr_t pc) {
+    uintptr_t first = address_field_read(site->blob, &jvm_layout.nmethod.pcs_begin);
+    uintptr_t size = (uintptr_t)jvm_layout.nmethod.pc_desc_size;
+    uintptr_t count = (address_field_read(site->blob, &jvm_layout.nmethod.pcs_end) - first) / size, low = 0;
+    intptr_t offset = (intptr_t)(pc - address_field_read(site->blob, &jvm_layout.blob.code_begin));
+    for (uintptr_t high = count; low < high;) {
+        uintptr_t middle = low + (high - low) / 2;
+        if (peek_i32(first + middle * size + jvm_layout.nmethod.pc_desc_pc) < offset)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low < count) {
+        site->scope = (uint32_t)peek_i32(first + low * size + jvm_layout.nmethod.pc_desc_scope);
+        site->is_safepoint = site->scope && peek_i32(first + low * size + jvm_layout.nmethod.pc_desc_pc) == offset;
+    }
+}
+
+static struct code_site describe(uintptr_t pc, uintptr_t instruction_end) {
+    if (code_is_interpreter(pc))
+        return (struct code_site){.kind = SITE_INTERPRETER, .can_be_returned_to = true};
+    if (pc == jvm_layout.code.call_stub_return)
+        return (struct code_site){.kind = SITE_ENTRY, .can_be_returned_to = true};
+    struct code_site site = {.blob = code_blob_find(pc)};
+    if (!site.blob)
+        return site;
+    site.frame_bytes = code_blob_frame_bytes(site.blob);
+    site.kind = code_blob_is_nmethod(site.blob) ? SITE_NMETHOD : SITE_STUB;
+    if (site.kind == SITE_STUB)
+        return site;
+    site.compile_id = peek_i32(site.blob + jvm_layout.nmethod.compile_id);
+    site.is_native = code_blob_name_begins(site.blob, "native");
+    if (site.is_native)
+        return site;
+    if (pc == address_field_read(site.blob, &jvm_layout.nmethod.deopt_handlers[0]) ||
+        pc == address_field_read(site.blob, &jvm_layout.nmethod.deopt_handlers[1]))
+        site.kind = SITE_DEOPTIMISED;
+    else
+        find_scope(&site, instruction_end);
+    return site;
+}
+
+struct code_site code_site_of_instruction(uintptr_t pc) {
+    struct code_site site = describe(pc, pc + 1);
+    site.is_safepoint = false;
+    return site;
+}
+
+static struct code_site describe_return(uintptr_t pc) {
+    struct code_site site = describe(pc, pc);
+    if (!site.blob)
+        return site;
+    bool follows_call = x86_follows_call(pc);
+    site.can_be_returned_to = follows_call || site.is_safepoint || site.kind == SITE_DEOPTIMISED;
+    if (!follows_call && code_blob_name_begins(site.blob, "StubRoutines (continuation")) {
+        site.kind = SITE_BARRIER;
+        site.can_be_returned_to = true;
+    }
+    if (site.kind == SITE_NMETHOD)
+        word_cache_put(&sites, pc, &site);
+    return site;
+}
+
+struct code_site code_site_of_return(uintptr_t pc) {
+    struct code_site site;
+    if (!code_is_interpreter(pc) && pc && word_cache_get(&sites, pc, &site) && code_blob_is_live(site.blob) &&
+        peek_i32(site.blob + jvm_layout.nmethod.compile_id) == site.compile_id)
+        return site;
+    return describe_return(pc);
+}
+
+uintptr_t code_site_original_pc(const struct code_site *site, uintptr_t sp) {
+    return peek_word(sp + peek_i32(site->blob + jvm_layout.nmethod.original_pc));
+}
+
+static struct scope decode_scope(uintptr_t nmethod, uint32_t offset) {
+    int level = peek_u8(nmethod + jvm_layout.nmethod.level);
+    enum raw_kind kind = level >= 1 && level <= HIGHEST_C1_LEVEL ? RAW_C1 : RAW_COMPILED;
+    if (offset == 0)
+        return (struct scope){method_frame(peek_word(nmethod + jvm_layout.nmethod.method), kind, RAW_NO_BCI), 0};
+    uintptr_t at = address_field_read(nmethod, &jvm_layout.nmethod.scopes) + offset;
+    struct scope scope = {.caller = unsigned5_take(&at)};
+    uintptr_t method_index = unsigned5_take(&at) - 1;
+    uintptr_t method = peek_word(address_field_read(nmethod, &jvm_layout.nmethod.metadata) + method_index * WORD);
+    uint32_t bci_after_entry = unsigned5_take(&at); /* 0 is the method's entry, before its first bytecode */
+    scope.frame = method_frame(method, kind, (uint16_t)(bci_after_entry ? bci_after_entry - 1 : 0));
+    scope.frame.inlined = scope.caller != 0;
+    return scope;
+}
+
+uint32_t code_site_frames(const struct code_site *site, struct raw_frame *frames, uint32_t room) {
+    uint32_t count = 0;
+    uint64_t offset = site->scope;
+    do {
+        if (count == room)
+            return count + 1;
+        /* Native wrappers may be numbered apart from compiled methods, so the address is part of the key. */
+        uint64_t key = ((uint64_t)(uint32_t)site->compile_id << 32 | offset) ^ hash_word(site->blob);
+        struct scope scope;
+        if (!word_cache_get(&scopes, key, &scope)) {
+            scope = decode_scope(site->blob, (uint32_t)offset);
+            word_cache_put(&scopes, key, &scope);
+        }
+        frames[count++] = scope.frame;
+        offset = scope.caller;
+    } while (offset && count < MAX_INLINING);
+    return count;
+}

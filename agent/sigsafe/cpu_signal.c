@@ -1,0 +1,145 @@
+/* Signals merge, and timers fire only on the kernel's tick, so each sample is weighed by the intervals that it stands
+ * for. With perf_events that comes from the counter's value, which is right even when records were dropped. The usual
+ * sample makes no system call. */
+#include "sigsafe/cpu_signal.h"
+
+#include <sys/ioctl.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "sigsafe/recorder.h"
+
+enum {
+    MAX_KERNEL_FRAMES = 64,
+    LARGEST_RECORD_BYTES = 1100, /* a call chain of the default 127 frames */
+    LONGEST_QUIET_NS = 1000000,
+};
+
+struct cpu_signal cpu_signal;
+
+/* The samples of one signal share a walk, which is made when the first of them needs it. */
+struct tick {
+    struct cpu_counter *counter;
+    const ucontext_t *context;
+    struct walk *walk;
+    bool is_quiet, has_walked;
+    struct sample_leaf leaf;
+    uint64_t kernel_pcs[MAX_KERNEL_FRAMES];
+};
+
+static int64_t now_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static void record(struct tick *tick, int64_t ticks) {
+    tick->counter->owed_ticks += ticks;
+    if (tick->is_quiet || tick->counter->owed_ticks == 0)
+        return;
+    if (!tick->has_walked)
+        tick->walk = recorder_walk((struct walk_start){.context = tick->context});
+    tick->has_walked = true;
+    ticks = tick->counter->owed_ticks;
+    tick->counter->owed_ticks = 0;
+    struct raw_sample sample = {.event = cpu_signal.event, .values = {ticks, ticks * cpu_signal.interval}};
+    recorder_push(tick->walk, &sample, &tick->leaf);
+}
+
+static void record_up_to(struct tick *tick, int64_t count) {
+    struct cpu_counter *counter = tick->counter;
+    /* The clock that counts and the timer that fires differ a little: an overflow may come just before its count. */
+    int64_t beyond = count + cpu_signal.interval / 2 - counter->next_tick;
+    int64_t ticks = beyond < 0 ? 0 : beyond / cpu_signal.interval + 1;
+    counter->next_tick += ticks * cpu_signal.interval;
+    record(tick, ticks);
+}
+
+static void record_current_count(struct tick *tick) {
+    int64_t count;
+    if (read(tick->counter->fd, &count, sizeof count) == sizeof count)
+        record_up_to(tick, count);
+}
+
+static uint64_t ring_word(const struct perf_event_mmap_page *ring, uint64_t position) {
+    return *(const uint64_t *)((const char *)ring + PERF_PAGE_BYTES + position % PERF_PAGE_BYTES);
+}
+
+/* A sample record is its header, the count, the number of addresses and the addresses. */
+static void record_from_ring(struct tick *tick) {
+    struct perf_event_mmap_page *ring = tick->counter->ring;
+    uint64_t head = __atomic_load_n(&ring->data_head, __ATOMIC_ACQUIRE), tail = ring->data_tail;
+    bool may_have_dropped = head - tail > PERF_PAGE_BYTES - LARGEST_RECORD_BYTES;
+    for (uint64_t header; tail < head && (header = ring_word(ring, tail)) >> 48 != 0; tail += header >> 48) {
+        if ((uint32_t)header != PERF_RECORD_SAMPLE)
+            continue;
+        tick->leaf.kernel_count = 0;
+        uint64_t length = ring_word(ring, tail + 2 * WORD);
+        for (uint64_t i = 0; i < length && tick->leaf.kernel_count < MAX_KERNEL_FRAMES; i++) {
+            uint64_t address = ring_word(ring, tail + (3 + i) * WORD);
+            if (address < PERF_CONTEXT_MAX)
+                tick->kernel_pcs[tick->leaf.kernel_count++] = address;
+        }
+        record_up_to(tick, (int64_t)ring_word(ring, tail + WORD));
+    }
+    __atomic_store_n(&ring->data_tail, head, __ATOMIC_RELEASE);
+    if (may_have_dropped)
+        record_current_count(tick); /* the rest of a long system call belongs to this stack, not to the next */
+}
+
+static void record_perf_event(struct tick *tick) {
+    struct cpu_counter *counter = tick->counter;
+    if (counter->ring)
+        record_from_ring(tick);
+    else if (cpu_signal.drops_kernel_time)
+        record(tick, 1);
+    else
+        record_current_count(tick);
+    if (counter->in_first_period) {
+        counter->in_first_period = false;
+        ioctl(counter->fd, PERF_EVENT_IOC_PERIOD, &cpu_signal.interval);
+        ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
+    }
+}
+
+static void take_sample(struct cpu_counter *counter, int64_t timer_ticks, const ucontext_t *context) {
+    int64_t begin_ns = now_ns();
+    struct tick tick;
+    tick.counter = counter;
+    tick.context = context;
+    tick.walk = NULL;
+    tick.has_walked = false;
+    tick.is_quiet = cpu_signal.counts_time && begin_ns < counter->quiet_until_ns;
+    tick.leaf = (struct sample_leaf){.kernel_pcs = tick.kernel_pcs};
+    if (counter->fd >= 0)
+        record_perf_event(&tick);
+    else
+        record(&tick, timer_ticks);
+    if (tick.has_walked) {
+        recorder_finish(tick.walk);
+        /* The clock counts our walk too. Leaving the thread alone for as long again keeps half its time its own. */
+        int64_t end_ns = now_ns(), spent_ns = end_ns - begin_ns;
+        counter->quiet_until_ns = end_ns + (spent_ns < LONGEST_QUIET_NS ? spent_ns : LONGEST_QUIET_NS);
+    }
+}
+
+/* A signal's fields are believed only with a code that no other process can send. */
+bool cpu_signal_claim(const siginfo_t *info, const ucontext_t *context) {
+    static EAGER_THREAD_LOCAL struct cpu_counter of_itimer;
+    bool is_perf =
+        (info->si_code == POLL_IN || info->si_code == POLL_HUP) && info->si_fd >= 0 && info->si_fd < CPU_MAX_FD;
+    uint64_t index = is_perf ? cpu_signal.counter_of_fd[info->si_fd] : 0;
+    if (info->si_code == SI_TIMER)
+        index = (uintptr_t)info->si_value.sival_ptr - CPU_TIMER_TAG;
+    bool is_itimer = info->si_code == SI_KERNEL && cpu_signal.owns_itimer;
+    if (!is_itimer && (index == 0 || index >= CPU_MAX_COUNTERS))
+        return false;
+    if (!recorder_enter())
+        return true;
+    struct cpu_counter *counter = is_itimer ? &of_itimer : &cpu_signal.counters[index];
+    of_itimer.fd = -1;
+    if (cpu_signal.is_on && (is_itimer || (counter->tid == recorder_tid() && (counter->fd >= 0) == is_perf)))
+        take_sample(counter, info->si_code == SI_TIMER ? 1 + (int64_t)(uint32_t)info->si_overrun : 1, context);
+    recorder_leave();
+    return true;
+}

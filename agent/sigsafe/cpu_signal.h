@@ -1,0 +1,45 @@
+/* cpu_signal.h: the handler of the CPU event, and what it shares with the code that arms a counter for each thread. */
+#ifndef CPROF_SIGSAFE_CPU_SIGNAL_H
+#define CPROF_SIGSAFE_CPU_SIGNAL_H
+#include <linux/perf_event.h>
+#include <stdatomic.h>
+#include <stdint.h>
+
+#include "sigsafe/sample_signal.h"
+
+enum {
+    CPU_MAX_COUNTERS = 1 << 16,
+    CPU_MAX_FD = 1 << 20,
+    PERF_PAGE_BYTES = 4096,
+    PERF_RING_BYTES = 2 * PERF_PAGE_BYTES
+};
+/* Marks a timer's signal as ours; the counter's index is added to it. */
+#define CPU_TIMER_TAG UINT64_C(0x6370726F66000000)
+
+/* One thread's perf event or timer. While `tid` is set, the rest belongs to that thread's handler. */
+struct cpu_counter {
+    _Atomic int32_t tid;
+    int fd;                            /* -1 for a timer */
+    struct perf_event_mmap_page *ring; /* NULL without kernel frames */
+    bool in_first_period; /* which is of a random length, and after which the event waits to be set again */
+    int64_t next_tick;    /* the count at which another interval has passed */
+    int64_t owed_ticks;   /* those that no sample stands for yet */
+    int64_t quiet_until_ns;
+};
+
+struct cpu_signal {
+    _Atomic bool is_on;
+    _Atomic bool owns_itimer;
+    int64_t interval;
+    bool counts_time;
+    bool drops_kernel_time; /* the count includes time for which no sample is wanted */
+    uint32_t event;
+    /* Untouched pages of these cost nothing. They are never freed, so a late signal finds them. */
+    struct cpu_counter counters[CPU_MAX_COUNTERS];
+    _Atomic uint16_t counter_of_fd[CPU_MAX_FD]; /* never 0 for one that has been ours; counter 0 is not used */
+};
+extern struct cpu_signal cpu_signal;
+
+sample_signal_claim cpu_signal_claim;
+
+#endif

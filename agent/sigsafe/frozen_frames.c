@@ -1,0 +1,92 @@
+/* A virtual thread that resumes gets back only its top frames. The others stay in a list of StackChunk objects in the
+ * heap, laid out as on a stack but with their links made relative (stackChunkFrameStream_x86.inline.hpp in HotSpot).
+ *
+ * A concurrent collector may move a chunk while we read it, and we cannot run its barriers. So the frames are kept only
+ * if every one is sound and the last is Continuation.enter; otherwise the stack is marked as cut. */
+#include "sigsafe/code_site.h"
+#include "sigsafe/guard.h"
+#include "sigsafe/interpreted_frame.h"
+#include "sigsafe/walk.h"
+
+/* The ContinuationEntry lies just below the frame pointer of enterSpecial. JDK 21 describes none of this. */
+enum { ENTRY_BYTES = 64, ENTRY_CONTINUATION = 8, MAX_CHUNKS = 4096 };
+
+static uintptr_t read_reference(uintptr_t field) {
+    if (jvm_layout.continuation.narrow) {
+        uintptr_t narrow = (uint32_t)peek_i32(field);
+        return narrow ? jvm_layout.continuation.narrow_base + (narrow << jvm_layout.continuation.narrow_shift) : 0;
+    }
+    uintptr_t reference = peek_word(field);
+    /* Generational ZGC keeps the address just above whichever of four colour bits is set. */
+    return jvm_layout.continuation.coloured ? reference >> (12 + __builtin_ffs((int)(reference >> 12 & 15)))
+                                            : reference;
+}
+
+static uintptr_t follow_relative(uintptr_t base, uintptr_t slot) {
+    return base + peek_word(slot) * WORD;
+}
+
+/* Returns false at a frame that makes no sense. */
+static bool add_chunk(struct walk *walk, uintptr_t chunk) {
+    uintptr_t frames = chunk + jvm_layout.continuation.frames;
+    int32_t top = peek_i32(chunk + jvm_layout.continuation.sp),
+            bottom = peek_i32(chunk + jvm_layout.continuation.bottom);
+    if (top < 0 || bottom > peek_i32(chunk + jvm_layout.continuation.size))
+        return false;
+    uintptr_t end = frames + (uintptr_t)bottom * WORD, sp = frames + (uintptr_t)top * WORD, unextended_sp = sp;
+    while (sp + 2 * WORD < end && !walk->done) {
+        struct code_site site = code_site_of_return(peek_word(sp - WORD));
+        if (site.kind == SITE_DEOPTIMISED)
+            site = code_site_of_return(code_site_original_pc(&site, unextended_sp));
+        if (site.kind == SITE_NMETHOD && site.can_be_returned_to && site.frame_bytes) {
+            walk_add_compiled_frames(walk, &site);
+            sp = unextended_sp += site.frame_bytes;
+            continue;
+        }
+        uintptr_t fp = follow_relative(sp - 2 * WORD, sp - 2 * WORD);
+        struct raw_frame frame;
+        bool is_native;
+        if (site.kind != SITE_INTERPRETER || fp <= sp || fp >= end ||
+            !interpreted_frame_read(fp, 0, &frame, &is_native))
+            return false;
+        walk_add(walk, frame);
+        uintptr_t locals = follow_relative(fp, fp - (uintptr_t)(jvm_layout.method.bytecode_pointer_slot - 1) * WORD);
+        unextended_sp = follow_relative(fp, fp - CALLER_SP_SLOT * WORD);
+        sp = locals + WORD >= end ? end : fp + 2 * WORD;
+    }
+    return true;
+}
+
+struct recovery {
+    struct walk *walk;
+    bool complete;
+};
+
+static void recover(void *context) {
+    struct recovery *recovery = context;
+    struct walk *walk = recovery->walk;
+    uintptr_t fp = walk->at.fp;
+    if (!java_thread_stack_holds(&walk->thread, fp) || fp < walk->at.sp)
+        return;
+    uintptr_t chunk = read_reference(peek_word(fp - ENTRY_BYTES + ENTRY_CONTINUATION) + jvm_layout.continuation.tail);
+    for (int left = MAX_CHUNKS; chunk && !walk->done; chunk = read_reference(chunk + jvm_layout.continuation.parent))
+        if (left-- == 0 || !add_chunk(walk, chunk))
+            return;
+    if (!walk->done && (walk->count == 0 || walk->frames[walk->count - 1].id != jvm_layout.continuation.enter_method))
+        return;
+    walk_add(walk, method_frame(jvm_layout.continuation.enter_special_method, RAW_COMPILED, RAW_NO_BCI));
+    walk_move(walk, frame_caller_by_pointer(fp));
+    recovery->complete = true;
+}
+
+void walk_frozen_frames(struct walk *walk) {
+    struct recovery recovery = {walk, false};
+    uint32_t thawed_count = walk->count;
+    walk->agct_is_due = false;
+    if (jvm_layout.continuation.known)
+        guard_run(recover, &recovery);
+    if (!recovery.complete) {
+        walk->count = thawed_count;
+        walk_end(walk, TRUNCATED);
+    }
+}

@@ -1,0 +1,181 @@
+/* One step of our own walker through the interpreter, a compiled method or a stub. */
+#include "sigsafe/code_cache.h"
+#include "sigsafe/code_site.h"
+#include "sigsafe/interpreted_frame.h"
+#include "sigsafe/unsettled_frame.h"
+#include "sigsafe/walk.h"
+
+/* Returns false if AsyncGetCallTrace has done the rest. */
+static bool begin_java_frame(struct walk *walk, bool is_native, bool is_whole) {
+    /* AsyncGetCallTrace knows nothing of the JVM's frames between two Java frames, as when a class is initialised.
+     * Where its stacks and ours share a profile they must look alike, so only those below a native method stay. */
+    if (walk->upcall_begin && !is_native && walk->mode != WALK_VM)
+        walk->count = walk->upcall_begin;
+    walk->upcall_begin = 0;
+    return !(is_whole && walk->agct_is_due && walk_with_agct(walk));
+}
+
+/* A Java method is called by generated code alone. */
+static void move_to_java_caller(struct walk *walk, struct machine_frame caller) {
+    if (walk->done)
+        return;
+    if (!code_cache_contains(caller.pc) || caller.sp < walk->at.sp || caller.sp >= walk->thread.stack_high)
+        walk_end(walk, BROKEN("return-address"));
+    walk_move(walk, caller);
+}
+
+static void step_interpreted(struct walk *walk) {
+    struct machine_frame caller;
+    /* The interpreter also calls the runtime between removing a frame and finding an exception's handler. */
+    bool may_be_unsettled = walk->interrupted || (walk->count > 0 && walk->frames[walk->count - 1].kind == RAW_NATIVE &&
+                                                  !walk->upcall_begin && !java_thread_anchor(&walk->thread).sp);
+    if (may_be_unsettled && unsettled_interpreter_caller(walk, &caller)) {
+        walk_add_address(walk, RAW_STUB);
+        if (!walk->done)
+            walk_move(walk, caller);
+        return;
+    }
+    uintptr_t fp = walk->at.fp, live_bcp = walk->context ? context_register(walk->context, INTERPRETER_BCP) : 0;
+    struct raw_frame frame;
+    bool is_native;
+    if (!java_thread_stack_holds(&walk->thread, fp) || !interpreted_frame_read(fp, live_bcp, &frame, &is_native)) {
+        walk_end(walk, BROKEN("interpreter"));
+        return;
+    }
+    uint32_t position = walk->count;
+    walk->at.sp = walk->at.sp < fp ? walk->at.sp : fp - interpreted_frame_fixed_bytes();
+    if (!begin_java_frame(walk, is_native, true)) {
+        if (live_bcp && position < walk->count) /* AsyncGetCallTrace sees only the frame's stale bytecode pointer */
+            walk->frames[position].bci = frame.bci;
+        return;
+    }
+    walk_add(walk, frame);
+    move_to_java_caller(walk, interpreted_frame_caller(fp));
+}
+
+void walk_add_compiled_frames(struct walk *walk, const struct code_site *site) {
+    uint32_t room = walk->capacity - walk->count, count = code_site_frames(site, walk->frames + walk->count, room);
+    walk->count += count < room ? count : room;
+    if (count > room)
+        walk_end(walk, TRUNCATED);
+}
+
+static void step_unsettled_nmethod(struct walk *walk, struct code_site *site) {
+    struct machine_frame caller = {0};
+    bool found = unsettled_frame_caller(walk, site, &caller);
+    if (found && walk->at.pc >= address_field_read(site->blob, &jvm_layout.nmethod.stubs) && !site->is_native &&
+        site->frame_bytes &&
+        caller.sp < walk->at.sp + site->frame_bytes + (walk->at.sp + WORD == caller.sp ? WORD : 0) &&
+        code_blob_find(caller.pc) == site->blob) {
+        /* One of the method's own trampolines, on top of its frame. */
+        walk_move(walk, caller);
+        return;
+    }
+    bool is_whole = found && caller.sp == walk->at.sp + site->frame_bytes && walk->at.pc >= code_blob_body(site->blob);
+    if (found && caller.sp < walk->at.sp + site->frame_bytes)
+        site->scope = 0; /* in the prologue or epilogue, no inlined method is running */
+    walk->is_imprecise |= !site->is_native && site->compile_id <= jvm_layout.nmethod.last_imprecise_id;
+    if (!begin_java_frame(walk, site->is_native, is_whole))
+        return;
+    walk_add_compiled_frames(walk, site);
+    if (found)
+        move_to_java_caller(walk, caller);
+    else if (!walk->done)
+        walk_end(walk, BROKEN("compiled"));
+}
+
+static void step_nmethod(struct walk *walk, struct code_site *site) {
+    /* A native wrapper keeps a frame pointer, and its frame has its fixed size whenever an anchor names it. */
+    bool is_settled = !walk->interrupted && site->frame_bytes && (site->is_safepoint || site->is_native);
+    if (is_settled && !site->is_safepoint) {
+        uintptr_t caller_sp = walk->at.sp + site->frame_bytes;
+        is_settled = code_site_of_return(peek_word(caller_sp - WORD)).can_be_returned_to;
+    }
+    if (!is_settled) {
+        step_unsettled_nmethod(walk, site);
+    } else if (begin_java_frame(walk, site->is_native, true)) {
+        walk_add_compiled_frames(walk, site);
+        move_to_java_caller(walk, frame_caller_at(walk->at.sp + site->frame_bytes));
+    }
+}
+
+/* Once the JVM has described the frames that are to replace a compiled one, it removes that and builds them in place.
+ */
+static bool is_replacing_frames(const struct walk *walk, uintptr_t blob) {
+    return (code_blob_name_begins(blob, "DeoptimizationBlob") || code_blob_name_begins(blob, "UncommonTrapBlob")) &&
+           peek_word(walk->thread.address + jvm_layout.thread.vframe_array);
+}
+
+static bool find_stub_caller(struct walk *walk, const struct code_site *site, struct machine_frame *caller) {
+    if (!walk->interrupted && site->frame_bytes) {
+        *caller = frame_caller_at(walk->at.sp + site->frame_bytes);
+        struct code_site above = code_site_of_return(caller->pc);
+        /* A fault in compiled code, such as a null check, enters a stub with the faulting instruction's address. */
+        if (above.can_be_returned_to || above.kind == SITE_NMETHOD)
+            return true;
+    }
+    return unsettled_frame_caller(walk, site, caller);
+}
+
+static void step_stub(struct walk *walk, const struct code_site *site) {
+    walk_add_address(walk, RAW_STUB);
+    struct machine_frame caller;
+    bool replacing = walk->thread.address && is_replacing_frames(walk, site->blob);
+    if (walk->done)
+        return;
+    if (find_stub_caller(walk, site, &caller) && !(replacing && code_is_interpreter(caller.pc)))
+        walk_move(walk, caller);
+    else
+        walk_end(walk, replacing ? BROKEN("deoptimising") : BROKEN("stub"));
+}
+
+static void step_entry(struct walk *walk) {
+    uintptr_t fp = walk->at.fp;
+    uintptr_t wrapper = java_thread_stack_holds(&walk->thread, fp) ? peek_word(fp - CALL_WRAPPER_SLOT * WORD) : 0;
+    if (wrapper <= fp || !java_thread_stack_holds(&walk->thread, wrapper)) {
+        walk_end(walk, BROKEN("entry"));
+        return;
+    }
+    walk->anchor = anchor_read(wrapper + jvm_layout.anchor.in_call_wrapper);
+    /* The native frames that started the thread say nothing, unless there are no others. */
+    bool has_frames = walk->count > 0 && walk->frames[walk->count - 1].kind >= RAW_METHOD_ID;
+    if (!walk->anchor.sp && has_frames) {
+        walk_end(walk, NULL);
+        return;
+    }
+    walk->upcall_begin = has_frames ? walk->count : 0;
+    walk_move(walk, frame_caller_by_pointer(fp));
+}
+
+void walk_generated_frame(struct walk *walk) {
+    struct code_site site =
+        walk->interrupted ? code_site_of_instruction(walk->at.pc) : code_site_of_return(walk->at.pc);
+    if (site.kind == SITE_DEOPTIMISED) {
+        walk_move(walk, (struct machine_frame){code_site_original_pc(&site, walk->at.sp), walk->at.sp, walk->at.fp});
+        uintptr_t blob = site.blob;
+        site = code_site_of_return(walk->at.pc);
+        if (site.blob != blob)
+            site.kind = SITE_NONE;
+    }
+    if (site.kind != SITE_STUB && !walk->thread.address)
+        site.kind = SITE_NONE;
+    switch (site.kind) {
+    case SITE_INTERPRETER:
+        step_interpreted(walk);
+        break;
+    case SITE_NMETHOD:
+        step_nmethod(walk, &site);
+        break;
+    case SITE_STUB:
+        step_stub(walk, &site);
+        break;
+    case SITE_ENTRY:
+        step_entry(walk);
+        break;
+    case SITE_BARRIER:
+        walk_frozen_frames(walk);
+        break;
+    default:
+        walk_end(walk, BROKEN("no-code"));
+    }
+}

@@ -1,0 +1,25 @@
+#include "sigsafe/java_thread.h"
+
+#include "sigsafe/jvm_layout.h"
+
+struct jvm_layout jvm_layout;
+
+bool java_thread_current(struct java_thread *out) {
+    /* In glibc this only reads; JNI's GetEnv may allocate thread-local storage. */
+    uintptr_t thread = jvm_layout.gate_known ? (uintptr_t)pthread_getspecific(jvm_layout.thread.key) : 0;
+    if (!thread || peek_word(thread + jvm_layout.thread.jni_env) != jvm_layout.thread.jni_functions)
+        return false;
+    uintptr_t base = peek_word(thread + jvm_layout.thread.stack_base);
+    *out = (struct java_thread){thread, base - peek_word(thread + jvm_layout.thread.stack_size), base};
+    return true;
+}
+
+struct machine_frame anchor_read(uintptr_t anchor) {
+    return (struct machine_frame){.pc = peek_word(anchor + jvm_layout.anchor.pc),
+                                  .sp = peek_word(anchor + jvm_layout.anchor.sp),
+                                  .fp = peek_word(anchor + jvm_layout.anchor.fp)};
+}
+
+struct machine_frame java_thread_anchor(const struct java_thread *thread) {
+    return anchor_read(thread->address + jvm_layout.thread.anchor);
+}

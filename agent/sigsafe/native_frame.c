@@ -1,0 +1,94 @@
+#include "sigsafe/native_frame.h"
+
+#include "sigsafe/code_cache.h"
+#include "sigsafe/guard.h"
+#include "sigsafe/native_code.h"
+#include "sigsafe/word_cache.h"
+#include "sigsafe/x86_decode.h"
+
+enum { LARGEST_FRAME_BYTES = 16 << 20, GENERATION_SHIFT = 48 };
+
+struct native_code native_code;
+
+WORD_CACHE_HOLDS(struct unwind_rule);
+static struct word_cache rules;
+
+const struct native_segment *native_code_find(uintptr_t pc) {
+    for (uint32_t i = 0, count = native_code.count; i < count; i++)
+        if (pc < native_code.segments[i].end && pc >= native_code.segments[i].begin)
+            return &native_code.segments[i];
+    return NULL;
+}
+
+bool native_code_contains(uintptr_t pc) {
+    return native_code_find(pc) != NULL;
+}
+
+static struct unwind_rule find_rule(uintptr_t pc) {
+    struct unwind_rule rule;
+    uint64_t key = pc ^ (uint64_t)atomic_load_explicit(&native_code.generation, memory_order_relaxed)
+                            << GENERATION_SHIFT;
+    if (key && word_cache_get(&rules, key, &rule))
+        return rule;
+    const struct native_segment *segment = native_code_find(pc);
+    if (!segment)
+        return (struct unwind_rule){.sp.base = RULE_UNKNOWN};
+    rule = unwind_rule_derive(segment, pc);
+    word_cache_put(&rules, key, &rule);
+    return rule;
+}
+
+struct evaluation {
+    struct machine_frame callee;
+    const ucontext_t *context;
+    uintptr_t caller_sp;
+};
+
+/* Yields 0 where it cannot tell. Wrong unwind data must not end the walk with a fault, since Java frames may follow. */
+static uintptr_t evaluate(const struct evaluation *from, struct rule_term term) {
+    uintptr_t base = term.base == RSP                                  ? from->callee.sp
+                     : term.base == RBP                                ? from->callee.fp
+                     : term.base == RULE_BELOW_CALLER_SP               ? from->caller_sp
+                     : term.base < X86_REGISTER_COUNT && from->context ? context_register(from->context, term.base)
+                                                                       : 0;
+    uintptr_t value = base ? base + (uintptr_t)(intptr_t)term.offset : 0;
+    if (!term.loads || !value)
+        return value;
+    return guard_read_word(value, &value) ? value + (uintptr_t)(intptr_t)term.addend : 0;
+}
+
+static void check_follows_call(void *context) {
+    uintptr_t *pc = context;
+    if (!x86_follows_call(*pc))
+        *pc = 0;
+}
+
+/* For code without unwind data. It may keep no frame pointer either, so the result must look like a caller. */
+static enum native_step follow_frame_pointer(struct machine_frame *frame) {
+    struct machine_frame caller = {.sp = frame->fp + 2 * WORD};
+    if (frame->fp < frame->sp || frame->fp - frame->sp > LARGEST_FRAME_BYTES || frame->fp % WORD != 0 ||
+        !guard_read_word(frame->fp, &caller.fp) || !guard_read_word(frame->fp + WORD, &caller.pc))
+        return NATIVE_LOST;
+    /* An rbp that the code has merely left alone leads past the Java frame that called it. */
+    if (!native_code_contains(caller.pc) || !guard_run(check_follows_call, &caller.pc) || !caller.pc)
+        return NATIVE_LOST;
+    *frame = caller;
+    return NATIVE_CALLER;
+}
+
+enum native_step native_frame_step(struct machine_frame *frame, bool interrupted, const ucontext_t *context) {
+    struct unwind_rule rule = find_rule(frame->pc - !interrupted);
+    if (rule.sp.base == RULE_UNKNOWN)
+        return follow_frame_pointer(frame);
+    if (rule.pc.base == RULE_UNDEFINED)
+        return NATIVE_ROOT;
+    struct evaluation from = {*frame, context, 0};
+    from.caller_sp = evaluate(&from, rule.sp);
+    struct machine_frame caller = {evaluate(&from, rule.pc), from.caller_sp, evaluate(&from, rule.fp)};
+    /* Only a signal's frame stores both sp and pc. Its handler may have run on another stack. */
+    bool is_signal_frame = rule.sp.loads && rule.pc.base == RSP;
+    if (!caller.pc || (!is_signal_frame && (caller.sp < frame->sp || caller.sp - frame->sp > LARGEST_FRAME_BYTES)))
+        return NATIVE_LOST;
+    *frame = caller;
+    return is_signal_frame ? NATIVE_INTERRUPTED : NATIVE_CALLER;
+}

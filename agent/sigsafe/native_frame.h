@@ -1,0 +1,19 @@
+/* native_frame.h: one step up through native code. Use it under the guard. */
+#ifndef CPROF_SIGSAFE_NATIVE_FRAME_H
+#define CPROF_SIGSAFE_NATIVE_FRAME_H
+#include <stdbool.h>
+
+#include "sigsafe/x86_context.h"
+
+enum native_step {
+    NATIVE_CALLER,
+    NATIVE_INTERRUPTED, /* that was a signal's frame, so the new pc is no return address */
+    NATIVE_ROOT,
+    NATIVE_LOST,
+};
+
+/* Moves the frame to its caller. `context` holds the frame's other registers, or is NULL. */
+enum native_step native_frame_step(struct machine_frame *frame, bool interrupted, const ucontext_t *context);
+bool native_code_contains(uintptr_t pc);
+
+#endif

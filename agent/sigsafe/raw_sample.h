@@ -1,0 +1,45 @@
+/* raw_sample.h: a sample as it lies in the ring, before anything has a name. */
+#ifndef CPROF_SIGSAFE_RAW_SAMPLE_H
+#define CPROF_SIGSAFE_RAW_SAMPLE_H
+#include <stdint.h>
+
+enum raw_kind {
+    RAW_NATIVE, /* id is an address within the instruction */
+    RAW_KERNEL,
+    RAW_STUB,
+    RAW_MARKER,    /* id is a string constant, such as "[truncated]" */
+    RAW_METHOD_ID, /* id is a jmethodID */
+    /* id is a Method*, which may be freed at any time: it is believed only while it has this fingerprint. */
+    RAW_INTERPRETED,
+    RAW_C1,
+    RAW_COMPILED,
+};
+
+enum { RAW_NO_BCI = UINT16_MAX, RAW_VALUE_COUNT = 3 };
+
+struct raw_frame {
+    uint64_t id;
+    uint32_t fingerprint;
+    uint16_t bci;
+    uint8_t kind;
+    uint8_t inlined;
+};
+
+/* Followed by its frames, leaf first, and then by leaf_class_size bytes of text with their NUL. */
+struct raw_sample {
+    int64_t values[RAW_VALUE_COUNT]; /* as the event's profile has them */
+    uint64_t token;                  /* the event source's own */
+    const char *state;               /* a string constant for the state label, or NULL */
+    uint32_t event;                  /* enum event_kind */
+    /* The recorder fills in the rest. */
+    int32_t tid;
+    int64_t time_ns;
+    uint16_t frame_count, leaf_class_size;
+    uint32_t is_imprecise; /* the running code was compiled without exact inlining data */
+};
+
+static inline struct raw_frame raw_marker(const char *text) {
+    return (struct raw_frame){.id = (uintptr_t)text, .kind = RAW_MARKER};
+}
+
+#endif

@@ -1,0 +1,120 @@
+#include "sigsafe/recorder.h"
+
+#include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { LONGEST_CLASS_NAME = 1023, AWAIT_ROUNDS = 50000, AWAIT_ROUND_NS = 100000 };
+
+struct recorder recorder;
+
+int32_t recorder_tid(void) {
+    static EAGER_THREAD_LOCAL int32_t tid;
+    if (!tid)
+        tid = (int32_t)syscall(SYS_gettid);
+    return tid;
+}
+
+/* Sequentially consistent: either the visitor sees the recorder closed, or whoever closed it sees the visitor. */
+bool recorder_enter(void) {
+    recorder.visitors++;
+    if (recorder.is_open)
+        return true;
+    recorder_leave();
+    return false;
+}
+
+void recorder_leave(void) {
+    recorder.visitors--;
+}
+
+bool recorder_await_visitors(void) {
+    for (int round = 0; recorder.visitors > 0; round++) {
+        if (round == AWAIT_ROUNDS)
+            return false;
+        nanosleep(&(struct timespec){.tv_nsec = AWAIT_ROUND_NS}, NULL);
+    }
+    return true;
+}
+
+struct walk *recorder_walk(struct walk_start start) {
+    /* The lowest free one: few pages are ever touched, and those stay in the cache. */
+    for (uint32_t i = 0; i < recorder.walk_count; i++) {
+        if (!atomic_load_explicit(&recorder.walks[i].taken, memory_order_relaxed) &&
+            !atomic_exchange_explicit(&recorder.walks[i].taken, true, memory_order_acquire)) {
+            walk_stack(recorder.walks[i].walk, start);
+            return recorder.walks[i].walk;
+        }
+    }
+    return NULL;
+}
+
+void recorder_finish(const struct walk *walk) {
+    for (uint32_t i = 0; walk && i < recorder.walk_count; i++) {
+        if (recorder.walks[i].walk == walk) {
+            atomic_store_explicit(&recorder.walks[i].taken, false, memory_order_release);
+            return;
+        }
+    }
+}
+
+static bool count_as_lost(const struct raw_sample *sample) {
+    for (int i = 0; i < RAW_VALUE_COUNT; i++)
+        recorder.lost[sample->event][i] += sample->values[i];
+    return false;
+}
+
+static void wake_reader_if_filling(void) {
+    if (ring_used_bytes(&recorder.ring) > recorder.ring.capacity / 2 &&
+        !atomic_exchange(&recorder.wake_is_sent, true) && write(recorder.wake_fd, &(uint64_t){1}, sizeof(uint64_t)) < 0)
+        recorder.wake_is_sent = false;
+}
+
+static uint32_t smaller(uint32_t a, uint32_t b) {
+    return a < b ? a : b;
+}
+
+bool recorder_push(const struct walk *walk, const struct raw_sample *sample, const struct sample_leaf *leaf) {
+    if (!walk)
+        return count_as_lost(sample);
+    uint32_t kernel_count = leaf ? smaller(leaf->kernel_count, walk->capacity) : 0;
+    uint32_t walked_count = smaller(walk->count, walk->capacity - kernel_count);
+    const char *cut = walked_count < walk->count ? TRUNCATED : walk->cut;
+    uint32_t frame_count = kernel_count + walked_count + (cut != NULL);
+    size_t class_size = leaf && leaf->class_name ? strnlen(leaf->class_name, LONGEST_CLASS_NAME) + 1 : 0;
+
+    struct raw_sample *record =
+        ring_reserve(&recorder.ring, sizeof *record + frame_count * sizeof(struct raw_frame) + class_size);
+    if (!record)
+        return count_as_lost(sample);
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    *record = *sample;
+    record->tid = recorder_tid();
+    record->time_ns = now.tv_sec * 1000000000 + now.tv_nsec;
+    record->frame_count = (uint16_t)frame_count;
+    record->leaf_class_size = (uint16_t)class_size;
+    record->is_imprecise = walk->is_imprecise;
+
+    struct raw_frame *frames = (struct raw_frame *)(record + 1);
+    for (uint32_t i = 0; i < kernel_count; i++)
+        frames[i] = (struct raw_frame){.id = leaf->kernel_pcs[i] - (i > 0), .kind = RAW_KERNEL};
+    memcpy(frames + kernel_count, walk->frames, walked_count * sizeof *frames);
+    if (cut)
+        frames[frame_count - 1] = raw_marker(cut);
+    if (class_size) {
+        char *name = memcpy(frames + frame_count, leaf->class_name, class_size - 1);
+        name[class_size - 1] = '\0';
+    }
+    ring_commit(record);
+    wake_reader_if_filling();
+    return true;
+}
+
+bool recorder_sample(struct walk_start start, const struct raw_sample *sample, const struct sample_leaf *leaf) {
+    struct walk *walk = recorder_walk(start);
+    bool recorded = recorder_push(walk, sample, leaf);
+    recorder_finish(walk);
+    return recorded;
+}

@@ -1,0 +1,145 @@
+/* The code is traced forward to a point where its conventions say where the return address is. A caller is believed
+ * only if that address is one that code can return to. Nothing here searches the stack for a likely word: stale return
+ * addresses lie all over it. */
+#include "sigsafe/unsettled_frame.h"
+
+#include "sigsafe/code_cache.h"
+#include "sigsafe/interpreted_frame.h"
+#include "sigsafe/native_frame.h"
+#include "sigsafe/x86_decode.h"
+
+enum { FOREIGN_STACK_BYTES = 65536 };
+
+static void begin_trace(struct walk *walk) {
+    uintptr_t high = walk->thread.address ? walk->thread.stack_high : walk->at.sp + FOREIGN_STACK_BYTES;
+    trace_begin(&walk->trace, walk->at, walk->context, walk->at.sp - FOREIGN_STACK_BYTES, high);
+}
+
+static bool is_believable(const struct walk *walk, struct machine_frame caller) {
+    if (!code_cache_contains(caller.pc))
+        return caller.sp > walk->at.sp && native_code_contains(caller.pc) && x86_follows_call(caller.pc);
+    struct code_site site = code_site_of_return(caller.pc);
+    if (site.kind == SITE_INTERPRETER || site.kind == SITE_ENTRY)
+        return caller.fp >= walk->at.sp && java_thread_stack_holds(&walk->thread, caller.fp);
+    return site.can_be_returned_to && caller.sp >= walk->at.sp && caller.sp < walk->trace.stack_high;
+}
+
+static bool offer(const struct walk *walk, struct machine_frame candidate, struct machine_frame *caller) {
+    if (!is_believable(walk, candidate))
+        return false;
+    *caller = candidate;
+    return true;
+}
+
+static struct machine_frame caller_at(const struct trace *trace, uintptr_t caller_sp) {
+    return (struct machine_frame){trace_load(trace, caller_sp - WORD), caller_sp,
+                                  trace_load(trace, caller_sp - 2 * WORD)};
+}
+
+/* With no frame at all, the return address is on top of the stack. */
+static struct machine_frame caller_on_top(const struct trace *trace) {
+    uintptr_t sp = trace->path.registers[RSP];
+    return (struct machine_frame){trace_load(trace, sp), sp + WORD, trace->path.registers[RBP]};
+}
+
+/* The address has been taken off the stack, into a register. */
+static struct machine_frame caller_in_register(const struct trace *trace, uintptr_t pc) {
+    return (struct machine_frame){pc, trace->path.registers[RSP], trace->path.registers[RBP]};
+}
+
+static bool offer_at_enter(const struct walk *walk, struct machine_frame *caller) {
+    const struct trace *trace = &walk->trace;
+    struct machine_frame candidate = caller_at(trace, trace->path.registers[RSP] + 2 * WORD);
+    if (code_is_interpreter(trace->path.pc))
+        candidate.sp = trace->path.registers[INTERPRETER_CALLER_SP];
+    if (offer(walk, candidate, caller))
+        return true;
+    /* A thread stopped by a poll in a loop gets its return address only later, from the signal handler's note. */
+    uintptr_t blob = walk->thread.address ? code_blob_find(trace->path.pc) : 0;
+    if (!blob || !code_blob_name_begins(blob, "SafepointBlob"))
+        return false;
+    candidate.pc = peek_word(walk->thread.address + jvm_layout.thread.saved_exception_pc);
+    return offer(walk, candidate, caller);
+}
+
+static bool offer_at_jump(const struct walk *walk, uintptr_t blob, struct machine_frame *caller) {
+    const struct trace *trace = &walk->trace;
+    struct machine_frame thrown_to = caller_in_register(trace, trace->path.registers[RDX]),
+                         on_top = caller_on_top(trace);
+    if (trace->path.popped_rdx && code_cache_contains(thrown_to.pc) && offer(walk, thrown_to, caller))
+        return true;
+    if (blob && code_blob_name_begins(blob, "I2C/C2I")) {
+        /* Into the interpreter, the adapter has made room for arguments; out of it, only fp matters. */
+        if (!code_is_interpreter(on_top.pc) && trace->path.registers[INTERPRETER_CALLER_SP] >= on_top.sp &&
+            java_thread_stack_holds(&walk->thread, trace->path.registers[INTERPRETER_CALLER_SP]))
+            on_top.sp = trace->path.registers[INTERPRETER_CALLER_SP];
+        return offer(walk, on_top, caller);
+    }
+    if (!blob && code_cache_contains(trace->jump_target) &&
+        offer(walk, caller_in_register(trace, trace->jump_target), caller))
+        return true; /* the interpreter returns by a jump */
+    if (code_cache_contains(on_top.pc) && offer(walk, on_top, caller))
+        return true;
+    /* Interrupted between popping the return address and the jump to an exception's handler. */
+    return blob && thrown_to.pc == trace_load(trace, thrown_to.sp - WORD) && code_cache_contains(thrown_to.pc) &&
+           offer(walk, thrown_to, caller);
+}
+
+static bool offer_fixed_frame(const struct walk *walk, uintptr_t blob, struct machine_frame *caller) {
+    uint32_t frame_bytes = blob ? code_blob_frame_bytes(blob) : 0;
+    return frame_bytes && offer(walk, caller_at(&walk->trace, walk->trace.path.registers[RSP] + frame_bytes), caller);
+}
+
+/* Around a call that is no safepoint, code may have saved registers or aligned the stack. */
+static bool offer_at_call(const struct walk *walk, uintptr_t blob, struct machine_frame *caller) {
+    bool is_padded = blob && code_blob_is_nmethod(blob) && !code_site_of_return(walk->trace.path.pc).is_safepoint;
+    return !is_padded && offer_fixed_frame(walk, blob, caller);
+}
+
+static bool offer_at(const struct walk *walk, enum trace_event event, struct machine_frame *caller) {
+    const struct trace *trace = &walk->trace;
+    if (event == TRACE_RETURN)
+        return offer(walk, caller_on_top(trace), caller);
+    if (event == TRACE_ENTER)
+        return offer_at_enter(walk, caller);
+    /* The path may have jumped into other code. */
+    uintptr_t pc = trace->path.pc - 1, blob = code_is_interpreter(pc) ? 0 : code_blob_find(pc);
+    bool in_body = pc >= trace->steady_begin && pc < trace->steady_end;
+    if (event == TRACE_STEADY || (event == TRACE_JUMP && in_body && !trace->path.popped_rdx))
+        return offer_fixed_frame(walk, blob, caller);
+    if (event == TRACE_CALL)
+        return offer_at_call(walk, blob, caller);
+    return event == TRACE_JUMP && offer_at_jump(walk, blob, caller);
+}
+
+bool unsettled_frame_caller(struct walk *walk, const struct code_site *site, struct machine_frame *caller) {
+    begin_trace(walk);
+    if (site->kind == SITE_NMETHOD && site->frame_bytes && !site->is_native) {
+        walk->trace.steady_begin = code_blob_body(site->blob);
+        walk->trace.steady_end = address_field_read(site->blob, &jvm_layout.nmethod.stubs);
+    }
+    for (enum trace_event event; (event = trace_run(&walk->trace)) != TRACE_LOST;)
+        if (offer_at(walk, event, caller))
+            return true;
+    return false;
+}
+
+bool unsettled_interpreter_caller(struct walk *walk, struct machine_frame *caller) {
+    begin_trace(walk);
+    for (enum trace_event event; (event = trace_run(&walk->trace)) != TRACE_LOST && event != TRACE_LEAVE;) {
+        if (offer_at(walk, event, caller)) {
+            if (!code_is_interpreter(caller->pc) || caller->fp != walk->at.fp)
+                return true;
+            break;
+        }
+        if (event == TRACE_JUMP) /* to the next bytecode */
+            break;
+    }
+    struct machine_frame at = walk->at;
+    if (at.fp < at.sp || at.fp - at.sp >= interpreted_frame_fixed_bytes())
+        return false;
+    *caller = interpreted_frame_caller(at.fp);
+    if (at.fp == at.sp && walk->context)
+        caller->sp = context_register(walk->context, INTERPRETER_CALLER_SP);
+    return true;
+}

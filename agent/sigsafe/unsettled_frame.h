@@ -1,0 +1,16 @@
+/* unsettled_frame.h: finds the caller of generated code that is not at a safepoint, so that its frame may be half
+ * built, half removed or padded. Use it under the guard. */
+#ifndef CPROF_SIGSAFE_UNSETTLED_FRAME_H
+#define CPROF_SIGSAFE_UNSETTLED_FRAME_H
+#include "sigsafe/code_site.h"
+#include "sigsafe/walk.h"
+
+/* Each looks at the walk's position and leaves it as it is. */
+
+/* For an nmethod or a stub. Returns false if no path through the code leads to a believable caller. */
+bool unsettled_frame_caller(struct walk *walk, const struct code_site *site, struct machine_frame *caller);
+/* For the interpreter. Returns false if the frame at fp is whole and is the one that is running; otherwise a method is
+ * being entered or left, and this gives its caller. */
+bool unsettled_interpreter_caller(struct walk *walk, struct machine_frame *caller);
+
+#endif

@@ -1,0 +1,111 @@
+/* libunwind steps through one frame of an imaginary thread, whose registers and stack hold values that say where they
+ * came from. What it computes for the caller is then the rule itself, good for every later visit to that address.
+ *
+ * Such a value has a tag in its top byte and a biased addend in its low 28 bits. One that was loaded from the imaginary
+ * stack keeps the addend of its address in the 28 bits between. */
+#include "sigsafe/guard.h"
+#include "sigsafe/native_code.h"
+#include "sigsafe/x86_context.h"
+
+enum { TAG_REGISTER = 0x10, TAG_LOADED = 0x30, TAG_LOADED_TWICE = 0x50, TAG_SHIFT = 56, FIELD_BITS = 28 };
+#define BIAS (UINT64_C(1) << (FIELD_BITS - 1))
+#define FIELD_MASK ((UINT64_C(1) << FIELD_BITS) - 1)
+
+/* What linkers write at the start of .eh_frame_hdr: version 1, then the encodings of a pointer, a count and the table.
+ */
+enum { USUAL_HEADER = 0x3B031B01, HEADER_COUNT = 8, HEADER_TABLE = 12 };
+
+struct inquiry {
+    const struct native_segment *segment;
+    uintptr_t pc;
+    bool found;
+};
+
+static int find_proc_info(unw_addr_space_t space, unw_word_t pc, unw_proc_info_t *info, int with_rules, void *context) {
+    struct inquiry *inquiry = context;
+    uintptr_t header = inquiry->segment->eh_frame_header, encodings, count;
+    unw_dyn_info_t table = {.format = UNW_INFO_FORMAT_REMOTE_TABLE};
+    table.start_ip = inquiry->segment->begin;
+    table.end_ip = inquiry->segment->end;
+    if (pc != inquiry->pc || pc < table.start_ip || pc >= table.end_ip || !header ||
+        !guard_read_word(header, &encodings) || (uint32_t)encodings != USUAL_HEADER ||
+        !guard_read_word(header + HEADER_COUNT, &count))
+        return -UNW_EINVAL;
+    table.u.rti.segbase = header;
+    table.u.rti.table_data = header + HEADER_TABLE;
+    table.u.rti.table_len = (uint32_t)count; /* in words, and an entry is one */
+    inquiry->found = native_code.search_table(space, pc, &table, info, with_rules, context) == 0;
+    return inquiry->found ? 0 : -UNW_EINVAL; /* with UNW_ENOINFO, libunwind would guess */
+}
+
+static void put_unwind_info(unw_addr_space_t space, unw_proc_info_t *info, void *context) {
+    (void)space, (void)info, (void)context;
+}
+
+static int get_dyn_info_list_addr(unw_addr_space_t space, unw_word_t *address, void *context) {
+    (void)space, (void)context;
+    *address = 0;
+    return -UNW_ENOINFO;
+}
+
+/* Faults end here, because nothing may jump out of libunwind. */
+static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int writes, void *context) {
+    (void)space, (void)context;
+    uint64_t tag = address >> TAG_SHIFT;
+    if (writes || tag >= TAG_LOADED_TWICE)
+        return -UNW_EINVAL;
+    if (tag < TAG_REGISTER)
+        return guard_read_word(address, value) ? 0 : -UNW_EINVAL;
+    *value = (tag + TAG_LOADED - TAG_REGISTER) << TAG_SHIFT | (address & FIELD_MASK) << FIELD_BITS | BIAS;
+    return 0;
+}
+
+static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int writes, void *context) {
+    (void)space;
+    static const uint8_t by_dwarf_number[] = {RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP,
+                                              R8,  R9,  R10, R11, R12, R13, R14, R15};
+    if (writes || number < 0 || number > UNW_X86_64_RIP)
+        return -UNW_EBADREG;
+    *value = number == UNW_X86_64_RIP ? ((struct inquiry *)context)->pc
+                                      : (uint64_t)(TAG_REGISTER + by_dwarf_number[number]) << TAG_SHIFT | BIAS;
+    return 0;
+}
+
+unw_accessors_t unwind_rule_accessors = {.find_proc_info = find_proc_info,
+                                         .put_unwind_info = put_unwind_info,
+                                         .get_dyn_info_list_addr = get_dyn_info_list_addr,
+                                         .access_mem = access_mem,
+                                         .access_reg = access_reg};
+
+static struct rule_term read_term(unw_cursor_t *cursor, int number) {
+    unw_word_t value = 0;
+    if (native_code.get_reg(cursor, number, &value) != 0 || value == 0)
+        return (struct rule_term){.base = RULE_UNDEFINED};
+    uint64_t tag = value >> TAG_SHIFT, kind = tag & ~UINT64_C(15);
+    int32_t low = (int32_t)((value & FIELD_MASK) - BIAS), middle = (int32_t)((value >> FIELD_BITS & FIELD_MASK) - BIAS);
+    if (kind == TAG_REGISTER)
+        return (struct rule_term){.base = tag & 15, .offset = low};
+    if (kind == TAG_LOADED && low == (int16_t)low)
+        return (struct rule_term){.base = tag & 15, .offset = middle, .loads = true, .addend = (int16_t)low};
+    /* A function that realigns its stack loads its caller's sp, and finds the rest from there. */
+    if (kind == TAG_LOADED_TWICE)
+        return (struct rule_term){.base = RULE_BELOW_CALLER_SP, .offset = middle, .loads = true};
+    return (struct rule_term){.base = RULE_UNKNOWN};
+}
+
+struct unwind_rule unwind_rule_derive(const struct native_segment *segment, uintptr_t pc) {
+    struct unwind_rule rule = {.sp.base = RULE_UNKNOWN};
+    struct inquiry inquiry = {segment, pc, false};
+    unw_cursor_t cursor;
+    if (!native_code.address_space || native_code.init_remote(&cursor, native_code.address_space, &inquiry) != 0 ||
+        native_code.step(&cursor) < 0 || !inquiry.found)
+        return rule;
+    rule.sp = read_term(&cursor, UNW_X86_64_RSP);
+    rule.pc = read_term(&cursor, UNW_X86_64_RIP);
+    rule.fp = read_term(&cursor, UNW_X86_64_RBP);
+    if (rule.pc.base == RULE_BELOW_CALLER_SP)
+        rule.pc.offset -= rule.sp.addend;
+    if (rule.fp.base == RULE_BELOW_CALLER_SP)
+        rule.fp.offset -= rule.sp.addend;
+    return rule;
+}

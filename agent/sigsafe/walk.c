@@ -1,0 +1,114 @@
+/* A stack is a chain of segments: native frames, Java frames, native frames that called those, and so on. Each time
+ * Java code calls out, HotSpot records the frame in an anchor, so a failure among native frames loses only those. */
+#include "sigsafe/walk.h"
+
+#include <signal.h>
+
+#include "sigsafe/code_cache.h"
+#include "sigsafe/guard.h"
+#include "sigsafe/native_frame.h"
+
+/* Steps that add no frame, such as entry frames, must not go on for ever on a corrupt stack. */
+enum { SPARE_STEPS = 64 };
+
+static void move_to_anchor(struct walk *walk) {
+    struct machine_frame anchor = walk->anchor;
+    walk->anchor.sp = 0;
+    if (!java_thread_stack_holds(&walk->thread, anchor.sp)) {
+        walk_end(walk, BROKEN("anchor"));
+        return;
+    }
+    /* A stub sets the anchor a few instructions before its call stores the return address. */
+    if (!anchor.pc && walk->at.sp == anchor.sp && code_cache_contains(walk->at.pc))
+        return;
+    if (!anchor.pc)
+        anchor.pc = peek_word(anchor.sp - WORD);
+    walk_move(walk, anchor);
+    if (!code_cache_contains(anchor.pc))
+        walk_end(walk, BROKEN("anchor"));
+}
+
+static void walk_native_frame(struct walk *walk) {
+    walk_add_address(walk, RAW_NATIVE);
+    if (walk->done)
+        return;
+    struct machine_frame caller = walk->at;
+    enum native_step step = native_frame_step(&caller, walk->interrupted, walk->context);
+    if (step == NATIVE_CALLER || step == NATIVE_INTERRUPTED) {
+        walk_move(walk, caller);
+        walk->interrupted = step == NATIVE_INTERRUPTED;
+    } else if (walk->anchor.sp) {
+        walk_add(walk, raw_marker(BROKEN("native")));
+        move_to_anchor(walk);
+    } else {
+        walk_end(walk, step == NATIVE_ROOT ? NULL : BROKEN("native"));
+    }
+}
+
+/* The JVM's own code calls some stubs, such as those for copying and for flushing caches. */
+static bool is_stub_among_native_frames(const struct walk *walk) {
+    if (code_is_interpreter(walk->at.pc) || walk->at.sp + 4 * WORD >= walk->anchor.sp)
+        return false;
+    uintptr_t blob = code_blob_find(walk->at.pc);
+    return blob && code_blob_frame_bytes(blob) == 0 && !code_blob_is_nmethod(blob);
+}
+
+void walk_on(struct walk *walk) {
+    for (uint32_t steps = 2 * walk->capacity + SPARE_STEPS; !walk->done; steps--) {
+        if (steps == 0)
+            walk_end(walk, BROKEN("loop"));
+        else if (!code_cache_contains(walk->at.pc))
+            walk_native_frame(walk);
+        else if (!jvm_layout.walker_known)
+            walk_with_agct_alone(walk);
+        else if (walk->anchor.sp && !is_stub_among_native_frames(walk))
+            move_to_anchor(walk);
+        else
+            walk_generated_frame(walk);
+    }
+}
+
+static void find_thread(void *context) {
+    struct walk *walk = context;
+    if (java_thread_current(&walk->thread))
+        walk->anchor = java_thread_anchor(&walk->thread);
+}
+
+static void walk_from_start(void *context) {
+    struct walk *walk = context;
+    if (!walk->at.pc && !walk->context) {
+        if (walk->anchor.sp)
+            move_to_anchor(walk);
+        else
+            walk_end(walk, NULL);
+    }
+    walk_on(walk);
+}
+
+static bool faults_are_blocked(const ucontext_t *context) {
+    return sigismember(&context->uc_sigmask, SIGSEGV) || sigismember(&context->uc_sigmask, SIGBUS);
+}
+
+void walk_stack(struct walk *walk, struct walk_start start) {
+    walk->count = walk->upcall_begin = 0;
+    walk->is_imprecise = false;
+    walk->cut = NULL;
+    walk->done = false;
+    walk->agct_is_due = walk->mode != WALK_VM;
+    walk->thread = (struct java_thread){0};
+    walk->anchor = (struct machine_frame){0};
+    walk->context = start.context;
+    walk->interrupted = start.context != NULL;
+    walk->at = start.context ? context_frame(start.context) : start.frame;
+
+    if (start.context && faults_are_blocked(start.context)) {
+        /* The guard would not work: the kernel answers a blocked fault by killing the process. */
+        walk_add_address(walk, code_cache_contains(walk->at.pc) ? RAW_STUB : RAW_NATIVE);
+        walk_end(walk, BROKEN("signals-blocked"));
+        return;
+    }
+    /* This reads past the end of a thread's record if it is no Java thread; a fault says the same. */
+    guard_run(find_thread, walk);
+    if (!guard_run(walk_from_start, walk))
+        walk_end(walk, BROKEN("fault"));
+}
