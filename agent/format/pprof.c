@@ -18,7 +18,9 @@ enum {
     FIELD_LOCATION,
     FIELD_FUNCTION,
     FIELD_STRING,
-    FIELD_TIME = 9,
+    FIELD_DROP_FRAMES,
+    FIELD_KEEP_FRAMES,
+    FIELD_TIME,
     FIELD_DURATION,
     FIELD_PERIOD_TYPE,
     FIELD_PERIOD,
@@ -245,6 +247,16 @@ static void write_value_type(struct writer *writer, uint32_t field, const struct
     append_message(writer, &writer->out, field, fields, COUNT_OF(fields));
 }
 
+/* The model keeps two fields of a foreign file as notes. */
+static void write_note(struct writer *writer, const char *line, size_t size) {
+    uint32_t field = text_starts_with(line, "drop_frames: ")   ? FIELD_DROP_FRAMES
+                     : text_starts_with(line, "keep_frames: ") ? FIELD_KEEP_FRAMES
+                                                               : FIELD_COMMENT;
+    size_t prefix_size = field == FIELD_COMMENT ? 0 : strlen("drop_frames: ");
+    uint32_t text = intern(writer, &writer->strings, line + prefix_size, size - prefix_size);
+    protobuf_append_number(&writer->out, field, text);
+}
+
 static void write_header(struct writer *writer) {
     const struct profile_info *info = profile_info(writer->profile);
     for (uint32_t i = 0; i < info->value_count; i++)
@@ -258,7 +270,7 @@ static void write_header(struct writer *writer) {
     protobuf_append_number(&writer->out, FIELD_DURATION, (uint64_t)info->duration_ns);
     for (const char *line = profile_notes(writer->profile); *line;) {
         size_t length = strcspn(line, "\n");
-        protobuf_append_number(&writer->out, FIELD_COMMENT, intern(writer, &writer->strings, line, length));
+        write_note(writer, line, length);
         line += length + (line[length] == '\n');
     }
 }
