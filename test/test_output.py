@@ -1,11 +1,13 @@
 """The files that cprof writes, as `go tool pprof` reads them."""
 import gzip
+import re
 import shutil
 
 import pytest
 
-from harness.build import REPORT, run
+from harness.build import REPORT, attach, run
 from harness.made_profiles import write_stall
+from harness.processes import wait_until
 from harness.stacks import Stacks
 
 pytestmark = pytest.mark.skipif(not shutil.which("go"), reason="needs go tool pprof")
@@ -71,3 +73,28 @@ def test_timeline_keeps_slices_and_labels_for_later(tmp_path):
     assert "slice" not in pprof("-raw", merged)
     assert run(REPORT, "-o", "collapsed", "--from", "7s", "--to", "7.3s", "--label", "state=running",
                kept).stdout == "Thread.run;Cache.reload 30\n"
+
+
+def test_a_real_profile_can_be_renamed_after_the_run(jdk, jvm, tmp_path):
+    target, saved = jvm(jdk, "Awkward", 60), tmp_path / "real.pb"
+
+    def collapsed(*options):
+        return Stacks.parse(run(REPORT, "-o", "collapsed", *options, saved).stdout)
+
+    def lambdas(stacks):
+        return {name for frames in stacks for name in frames if name.startswith("Awkward$$Lambda")}
+
+    def has_enough():
+        attach("dump", "-f", saved, target.pid)
+        return lambdas(stacks := collapsed()) and stacks.holding("Awkward.main", "deflate")
+
+    attach("start", "-i", "1ms", target.pid)
+    wait_until(has_enough, "samples in a lambda and in zlib")
+    assert "Awkward.main" in flat_values("-nodefraction=0", saved)
+    assert all(re.search(r"\d", name) for name in lambdas(collapsed()))
+    assert lambdas(collapsed("-n")) == {"Awkward$$Lambda.applyAsLong"}
+    renamed = collapsed("-t", "-g", "-l", "--dot")
+    assert renamed.total() == collapsed().total()
+    assert renamed.of_thread("main tid=").holding("Awkward.main([Ljava/lang/String|)V")
+    assert any(re.fullmatch(r"lib[\w.]+`Java_java_util_zip_Deflater\w+", name)
+               for frames in renamed for name in frames)

@@ -29,8 +29,9 @@ const palette = {
   },
 
   // `depth` goes from the page's own lightness, at 0, to the frames' usual one, at 1.
+  // Yellow to turquoise look lighter than they are, and need to be darker under light text.
   tone(hue, saturation, depth) {
-    return this.dark ? `hsl(${hue} ${saturation * 0.72}% ${11 + 21 * depth}%)`
+    return this.dark ? `hsl(${hue} ${saturation * 0.72}% ${11 + (hue > 40 && hue < 190 ? 17 : 23) * depth}%)`
                      : `hsl(${hue} ${saturation}% ${100 - 26 * depth}%)`;
   },
 
