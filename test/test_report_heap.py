@@ -144,6 +144,7 @@ def test_binaries_that_are_stripped_missing_replaced_or_moved(tmp_path):
     assert_unnamed("is missing")
     shutil.copy(HELPERS / "symbols_probe", program)
     assert_unnamed("is not the file that was profiled")
+    assert f"{program}, which has another inode" in report("-", input=dump.read_text()).stderr
     for place in root, moved.parent, moved:
         assert stacks_of("--binaries", place, dump).holding("main", "keep_small").total() == SMALL_BYTES
     run("strip", "-o", program, moved)

@@ -87,6 +87,7 @@ def test_log_lines_before_the_header_are_skipped(saved, kind):
     ("My profile\na;b 1\n", "line 1: neither a collapsed stack"),
     ("a;b 1\na;c 1,234\n", "line 2: no count"),
     ("a;b 1\ra;c 2\r", "line 1: a carriage return"),
+    (TEXTS["contention"][0].replace("\n", "\r"), "line 1: a carriage return"),
     ("main;" * 10 + "b 1\na\0b 2\n", "line 2: a NUL byte"),
     ("a 9223372036854775806\nb 2\n", "line 2: the counts add up to more than"),
     ("a;b 1\n".encode("utf-16"), "UTF-16"),

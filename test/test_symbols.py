@@ -2,13 +2,16 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
 from collections import namedtuple
 from pathlib import Path
 
 import pytest
 
-from harness.build import HELPERS, run
+from harness.build import ATTACH, HELPERS, agent, run
+from harness.launching import as_user, await_profiling, needs_root
+from harness.stacks import Stacks
 
 SOURCE = r"""
 #include <cstdio>
@@ -25,9 +28,7 @@ asm(".text; unsized: .fill 20, 1, 0x90; ret\n"
     ".type table, @object; table: .fill 64, 1, 0; .size table, 64\n"
     ".type copy.isra.0, @function; copy.isra.0: nop; inner_label: nop; ret; .size copy.isra.0, 3; .fill 8, 1, 0");
 """
-NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
-UNPRIVILEGED = NOBODY if os.geteuid() == 0 else []
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+UNPRIVILEGED = as_user() if os.geteuid() == 0 else []
 with_and_without_build_id = pytest.mark.parametrize("id_style", ["sha1", "none"])
 Answer = namedtuple("Answer", "found start name")
 
@@ -241,3 +242,30 @@ def test_kernel_names_are_given_to_whoever_may_see_addresses(probe, prefix):
         return int(run(*who, "grep", "-m1", " vfs_read$", "/proc/kallsyms").stdout.split()[0], 16)
     real = address_seen_by() or 0xFFFFFFFF81000000
     assert probe(0, prefix=prefix).line(f"kernel {real + 5:x}") == ("vfs_read" if address_seen_by(*prefix) else "-")
+
+
+JNI_SOURCE = """extern "C" { static void hidden() { for (volatile int i = 0; i < 1000000; i++) {} }
+void exported() { hidden(); } void Java_Unpacked_work() { exported(); } }"""
+
+
+@pytest.mark.parametrize("named_by", ["launcher", "agent"])
+def test_a_library_that_a_jvm_loads_late_and_then_replaces_keeps_its_names(tmp_path, jvm, spawn, jdk, named_by):
+    id_style = "none" if jdk.version in (11, 21) else "sha1"
+    library = Library(tmp_path / "libunpacked.so", id_style=id_style, source=JNI_SOURCE)
+    newer = Library(tmp_path / "newer.so", id_style=id_style, source=JNI_SOURCE.replace("exported", "impostor"))
+    result = tmp_path / "out.collapsed"
+    process = jvm(jdk, "Unpacked", library.path, newer.path,
+                  flags=[agent(f"start,interval=2ms,file={result}")] if named_by == "agent" else [])
+    if named_by == "launcher":
+        launcher = spawn(ATTACH, "-i", "2ms", "-f", result, process.pid)
+        await_profiling(process.pid)
+    process.tell()
+    process.expect("^done")
+    if named_by == "launcher":
+        launcher.signal(signal.SIGINT)
+        launcher.wait()
+    process.tell()
+    process.wait()
+    stacks = Stacks.read(result)
+    assert stacks.holding("Unpacked.work", "Java_Unpacked_work", "exported").total() > 50, stacks
+    assert not stacks.holding("impostor")

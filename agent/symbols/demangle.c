@@ -46,8 +46,8 @@ static bool is_clone_suffix(const char *suffix) {
 }
 
 void demangle_append(struct buffer *out, const char *symbol) {
-    char bare[DEMANGLE_MAX_BYTES + 2] = "";
-    strncat(bare, symbol, sizeof bare - 1);
+    char bare[DEMANGLE_MAX_BYTES + 2];
+    *(char *)mempcpy(bare, symbol, strnlen(symbol, sizeof bare - 1)) = '\0';
     if (bare[0])
         *strchrnul(bare + 1, '@') = '\0';
     for (char *dot = strchr(bare, '.'); dot; dot = strchr(dot + 1, '.')) {

@@ -66,8 +66,9 @@ static void read_sections(struct elf_file *elf) {
     if (count == 0 || elf->header.e_shentsize != sizeof(Elf64_Shdr))
         return;
     elf->sections = calloc(count, sizeof *elf->sections);
-    if (elf->sections && elf_file_read(elf, elf->header.e_shoff, elf->sections, count * sizeof *elf->sections))
-        elf->section_count = count;
+    if (!elf->sections || !elf_file_read(elf, elf->header.e_shoff, elf->sections, count * sizeof *elf->sections))
+        return;
+    elf->section_count = count;
     for (size_t i = 0; i < elf->section_count && i < MAX_NAMED_SECTIONS; i++)
         if (elf->sections[i].sh_type == SHT_NOTE)
             find_build_id(elf, elf->sections[i].sh_offset, elf->sections[i].sh_size, elf->sections[i].sh_addralign);

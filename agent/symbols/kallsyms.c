@@ -15,7 +15,7 @@ static int add_line(struct symbol_table *table, const char *line, bool *follows_
         return 0;
     char type = line[1];
     const char *name = line + 3;
-    bool is_code = strchr("tTwW", type) && strncmp(name, "_etext", 7) != 0 && strncmp(name, "_einittext", 11) != 0;
+    bool is_code = strchr("tTwW", type) && strcmp(name, "_etext") != 0 && strcmp(name, "_einittext") != 0;
     if (is_code && symbol.start == 0)
         return -EACCES;
     /* Padding before a function never runs, and of data only the start matters, as the end of the code before it. */

@@ -71,11 +71,6 @@ static int add_stack(struct collapsed *collapsed, const struct line *line, const
 
 static int add_line(struct collapsed *collapsed, const struct line *line) {
     struct input *input = &collapsed->reader->input;
-    size_t clean_size = strcspn(line->text, "\r");
-    if (clean_size < line->size && !line->text[clean_size])
-        return input_reject(input, line, "a NUL byte, so this is corrupt or not text");
-    if (clean_size < line->size)
-        return input_reject(input, line, "a carriage return inside the line; lines must end in LF or CRLF");
     const char *end = line->text + line->size;
     while (end > line->text && end[-1] != ' ' && end[-1] != '\t')
         end--;

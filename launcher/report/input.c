@@ -178,6 +178,11 @@ int input_line(struct input *input, struct line *line) {
             end--;
         *end = '\0';
         *line = (struct line){text, (size_t)(end - text)};
+        const char *stray = strchrnul(text, '\r');
+        if (stray < end)
+            return input_reject(input, line, "%s",
+                                *stray ? "a carriage return inside the line; lines must end in LF or CRLF"
+                                       : "a NUL byte, so this is corrupt or not text");
         if (text < end && *text != '#')
             return 1;
     }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "profile/copier.h"
@@ -105,9 +106,32 @@ static void warn_of_files(const struct naming *naming, bool drops_allocator) {
     if (naming->unmapped_count > 0)
         reader_warn(naming->reader,
                     "%" PRIu64 " unnamed address%s in no mapped file: unloaded code, a cut memory map, or a JVM's "
-                               "compiled code; name that with "
+                    "compiled code; name that with "
                     "'cprof-attach perfmap PID' and --perf-map",
                     naming->unmapped_count, naming->unmapped_count == 1 ? "" : "es");
+}
+
+/* A dump has no build ids, and one that was piped or copied does not tell its age. */
+static void warn_of_stand_ins(const struct naming *naming) {
+    const struct profile *profile = naming->reader->profile;
+    struct symbolizer_file file;
+    for (size_t i = 0; naming->reader->options->binaries.count == 0 && symbolizer_file(naming->symbolizer, i, &file);
+         i++) {
+        struct stat status;
+        if (file.named == 0 || stat(file.path, &status) < 0)
+            continue;
+        for (const struct recorded_mapping *one = naming->mappings; one < naming->mappings + naming->mapping_count;
+             one++) {
+            if (one->inode && one->inode != status.st_ino &&
+                strcmp(profile_string(profile, one->mapping.path), file.path) == 0) {
+                reader_warn(naming->reader,
+                            "names come from files such as %.600s, which has another inode than the one that was "
+                            "profiled; if they are true copies, say so with --binaries /",
+                            file.path);
+                return;
+            }
+        }
+    }
 }
 
 static int create_symbolizer(struct naming *naming) {
@@ -161,6 +185,8 @@ static int name_all(struct naming *naming, bool is_heap) {
         profile_set_notes(named, profile_notes(reader->profile));
         copy_samples(reader, copier, named, is_heap);
         warn_of_files(naming, is_heap && !reader->options->keep_allocator);
+        if (naming->mapping_count > 0)
+            warn_of_stand_ins(naming);
     }
     profile_copier_destroy(copier);
     symbolizer_destroy(naming->symbolizer);

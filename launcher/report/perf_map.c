@@ -8,8 +8,7 @@
 static int add_line(struct input *input, const struct line *line, struct symbol_table *table) {
     const char *at = line->text;
     uint64_t start, size;
-    if (!scan_hex(&at, &start) || !scan_hex(&at, &size) || size > UINT32_MAX || (*at != ' ' && *at != '\t') ||
-        strcspn(line->text, "\r") < line->size)
+    if (!scan_hex(&at, &start) || !scan_hex(&at, &size) || size > UINT32_MAX || (*at != ' ' && *at != '\t'))
         return input_reject(input, line, "not a line of a perf map, 'START SIZE name'");
     if (table->names.size >= SYMBOL_NAMES_MAX_BYTES)
         return input_reject(input, line, "the names exceed the limit of %u MB", SYMBOL_NAMES_MAX_BYTES >> 20);
@@ -24,10 +23,13 @@ static int add_line(struct input *input, const struct line *line, struct symbol_
 int perf_map_read(int fd, struct symbol_table *table, struct error *error) {
     struct input input;
     struct line line;
+    size_t known = table->count;
     int result = input_open(&input, fd, 0, error);
     while (result == 0 && (result = input_line(&input, &line)) > 0)
         result = add_line(&input, &line, table);
     input_close(&input);
+    if (result == 0 && table->count == known)
+        return error_set(error, EINVAL, "the perf map is empty");
     return result == 0 && symbol_table_sort(table) < 0 ? error_set(error, ENOMEM, "out of memory") : result;
 }
 

@@ -181,6 +181,13 @@ static void read_comments(struct pprof *pprof, struct wire indexes) {
     }
 }
 
+/* The model has no place for pprof's patterns of frames to hide, so they travel as notes. */
+static void note_pattern(struct pprof *pprof, int field, const char *prefix) {
+    uint32_t pattern = string_id(pprof, pprof->numbers[field]);
+    if (pattern)
+        buffer_printf(&pprof->text, "%s%s\n", prefix, profile_string(pprof->reader->profile, pattern));
+}
+
 /* Returns where to keep what a new id stands for, or NULL. */
 static void *define(struct pprof *pprof, struct intern_table *table, uint64_t id) {
     uint32_t known = table->count, index = intern_add(table, &id, sizeof id);
@@ -345,6 +352,8 @@ static void read_profile(struct pprof *pprof) {
     for_each(pprof, STRING, read_string);
     read_info(pprof);
     for_each(pprof, COMMENT, read_comments);
+    note_pattern(pprof, DROP_FRAMES, "drop_frames: ");
+    note_pattern(pprof, KEEP_FRAMES, "keep_frames: ");
     if (pprof->result == 0)
         profile_set_notes(pprof->reader->profile, buffer_text(&pprof->text));
     for_each(pprof, MAPPING, read_mapping);
@@ -352,8 +361,6 @@ static void read_profile(struct pprof *pprof) {
     for_each(pprof, LOCATION, read_location);
     for_each(pprof, SAMPLE, read_sample);
     pprof->reader->has_timeline = !pprof->has_untimed;
-    if (pprof->result == 0 && pprof->numbers[DROP_FRAMES])
-        reader_warn(pprof->reader, "its drop_frames pattern is ignored: all its frames are kept");
 }
 
 int pprof_read(struct reader *reader) {
