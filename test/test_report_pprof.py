@@ -126,3 +126,12 @@ def test_files_with_a_timeline_merge_on_one_clock(tmp_path):
         assert stacks_of("--from", "10.5s", "--to", "10.6s", *inputs) == {("late",): 4}
     report("-f", tmp_path / "untimed.pb.gz", first)
     assert "--timeline" in rejection("--from", "1s", tmp_path / "untimed.pb.gz")
+
+
+def test_patterns_of_frames_to_hide_are_passed_on(tmp_path):
+    original, copy = tmp_path / "original", tmp_path / "copy.pb.gz"
+    plain = gzip.decompress(write_pprof(original, [("main;malloc;brk", 3, 0, {})]).read_bytes())
+    strings = re.findall(rb"\x32[\0-\x0b]", plain[plain.rindex(b"\x32\0"):])
+    original.write_bytes(plain + b"\x32\5mal.*" + bytes([7 << 3, len(strings)]))  # one more string, as drop_frames
+    report("-f", copy, original)
+    assert self_by_go("ns", copy) == self_by_go("ns", original) == {"main": 30_000_000}
