@@ -118,7 +118,7 @@ static void warn_of_stand_ins(const struct naming *naming) {
     for (size_t i = 0; naming->reader->options->binaries.count == 0 && symbolizer_file(naming->symbolizer, i, &file);
          i++) {
         struct stat status;
-        if (file.named == 0 || stat(file.path, &status) < 0)
+        if (file.found > SYMBOLS_EXPORTED || stat(file.path, &status) < 0)
             continue;
         for (const struct recorded_mapping *one = naming->mappings; one < naming->mappings + naming->mapping_count;
              one++) {
