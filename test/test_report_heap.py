@@ -179,5 +179,4 @@ def test_a_jemalloc_profile_of_a_jvm_shows_java_methods(tmp_path, jvm, any_jdk):
     dump, = tmp_path.glob(f"dump.{process.pid}.*.heap")
     assert "--perf-map" in report(dump).stderr
     held = stacks_of("--perf-map", perf_map, dump).where(lambda frames: "Unsafe.allocateMemory" in frames[0])
-    assert held.holding("Unsafe_AllocateMemory0").total() + held.holding("Unsafe_AllocateMemory").total() \
-        == pytest.approx(100 << 20, rel=0.1)
+    assert held.holding("os::malloc").total() == pytest.approx(100 << 20, rel=0.1)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness.build import ATTACH, HELPERS, agent, run
-from harness.launching import as_user, await_profiling, needs_root
+from harness.processes import wait_until
 from harness.stacks import Stacks
 
 SOURCE = r"""
@@ -28,7 +28,8 @@ asm(".text; unsized: .fill 20, 1, 0x90; ret\n"
     ".type table, @object; table: .fill 64, 1, 0; .size table, 64\n"
     ".type copy.isra.0, @function; copy.isra.0: nop; inner_label: nop; ret; .size copy.isra.0, 3; .fill 8, 1, 0");
 """
-UNPRIVILEGED = as_user() if os.geteuid() == 0 else []
+UNPRIVILEGED = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] if os.geteuid() == 0 else []
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 with_and_without_build_id = pytest.mark.parametrize("id_style", ["sha1", "none"])
 Answer = namedtuple("Answer", "found start name")
 
@@ -258,7 +259,8 @@ def test_a_library_that_a_jvm_loads_late_and_then_replaces_keeps_its_names(tmp_p
                   flags=[agent(f"start,interval=2ms,file={result}")] if named_by == "agent" else [])
     if named_by == "launcher":
         launcher = spawn(ATTACH, "-i", "2ms", "-f", result, process.pid)
-        await_profiling(process.pid)
+        wait_until(lambda: "libcprof" in Path(f"/proc/{process.pid}/maps").read_text(), "the agent")
+        wait_until(lambda: "cpu" in run(ATTACH, "status", process.pid, status=None).stdout, "sampling to begin")
     process.tell()
     process.expect("^done")
     if named_by == "launcher":
