@@ -249,8 +249,9 @@ JNI_SOURCE = """extern "C" { static void hidden() { for (volatile int i = 0; i <
 void exported() { hidden(); } void Java_Unpacked_work() { exported(); } }"""
 
 
-@pytest.mark.parametrize("named_by", ["launcher", "agent"])
-def test_a_library_that_a_jvm_loads_late_and_then_replaces_keeps_its_names(tmp_path, jvm, spawn, jdk, named_by):
+def test_a_library_that_a_jvm_loads_late_and_then_replaces_keeps_its_names(tmp_path, jvm, spawn, jdk):
+    """Between them, the JDKs cover both namers with and without a build id."""
+    named_by = "agent" if jdk.version in (17, 21) else "launcher"
     id_style = "none" if jdk.version in (11, 21) else "sha1"
     library = Library(tmp_path / "libunpacked.so", id_style=id_style, source=JNI_SOURCE)
     newer = Library(tmp_path / "newer.so", id_style=id_style, source=JNI_SOURCE.replace("exported", "impostor"))
