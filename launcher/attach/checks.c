@@ -24,7 +24,7 @@ static const int64_t newborn_ns = 500 * MILLISECOND_NS;
 bool target_is_jvm(const struct target *target) {
     /* The mappings of another user's process, or of one that is not dumpable, are hidden; its threads are not. */
     return target->images.readable ? *target->images.libjvm || target->images.has_openj9
-                                   : target_has_thread(target, "VM Thread\n");
+                                   : target_has_thread(target, "VM Thread");
 }
 
 static bool is_stopped(const struct target *target) {
@@ -35,13 +35,19 @@ static bool may_become_jvm(const struct target *target) {
     return target->images.has_java_launcher || strcmp(target->name, "java") == 0;
 }
 
-/* Catching SIGQUIT proves little: from 17 on the JVM does so early, and drops the signal until it is up. Every JDK
- * starts its service thread after that. Only old updates of 8, with the CPU in their paths, do not name threads. */
+/* Catching SIGQUIT proves little: from 17 on the JVM does so early, and drops the signal. And from 11 on it loads
+ * agents a moment before JVMTI will serve them. The threads that it starts last tell more. */
 static bool has_started(const struct target *target) {
-    if (target_has_thread(target, "Service Thread\n"))
+    bool is_jdk8 = strstr(target->images.libjvm, "/amd64/") != NULL;
+    int64_t service_age_ns = target_thread_age_ns(target, "Service Thread");
+    if (service_age_ns < 0) /* Old updates of 8 do not name their threads. */
+        return is_jdk8 && !target_has_thread(target, "VM Thread") &&
+               (target->catches_quit || target->age_ns > 10 * SECOND_NS);
+    if (is_jdk8 || service_age_ns > 2 * SECOND_NS || target_has_thread(target, "Notification Thread"))
         return true;
-    return strstr(target->images.libjvm, "/amd64/") && !target_has_thread(target, "VM Thread\n") &&
-           (target->catches_quit || target->age_ns > 10 * SECOND_NS);
+    /* JDK 11 has no notification thread, and starts the periodic one last. Releases that deflate monitors may not. */
+    return target_has_thread(target, "Common-Cleaner") && target_has_thread(target, "VM Periodic Task Thread") &&
+           !target_has_thread(target, "Monitor Deflation Thread");
 }
 
 CHECK(check_user) {

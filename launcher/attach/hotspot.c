@@ -136,7 +136,7 @@ static int check_working_directory(const struct attempt *attempt) {
 
 static int signal_and_connect(const struct attempt *attempt) {
     const struct target *target = attempt->target;
-    bool had_listener = target_has_thread(target, "Attach Listener\n");
+    bool had_listener = target_has_thread(target, "Attach Listener");
     if (!target->catches_quit)
         return error_set(
             attempt->error, ENOTSUP,
@@ -228,7 +228,8 @@ int hotspot_judge_reply(const struct target *target, const char *library, const 
     long code = strtol(number, &end, 10);
     if (text_starts_with(reply, "0\n") && end != number && (*end == '\n' || !*end))
         return code == 0 ? 0
-                         : error_set(error, ECONNREFUSED, "the agent in JVM %d cannot reach the launcher's socket: %s",
+                         : error_set(error, ECONNREFUSED,
+                                     "the agent could not start in JVM %d, or not reach the launcher's socket: %s",
                                      target->pid, strerror((int)code));
     if (strstr(text, "Dynamic agent loading is not enabled"))
         return hotspot_refuses_agents(target, error);

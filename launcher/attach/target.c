@@ -14,7 +14,7 @@
 #include "base/files.h"
 #include "base/text.h"
 
-enum { PROC_FILE_LIMIT = 16 << 20, START_TIME_FIELD = 22, SECCOMP_FILTER = 2 };
+enum { PROC_FILE_LIMIT = 16 << 20, START_TIME_FIELD = 22, SECCOMP_FILTER = 2, THREAD_NAME_BYTES = 15 };
 
 /* The kernel escapes newlines in the name, so no field can be forged there. */
 static const char *status_field(const struct buffer *status, const char *name) {
@@ -60,15 +60,17 @@ static int read_status(struct target *target) {
     return result;
 }
 
-static void read_age(struct target *target) {
+/* Of a process or a thread, from its stat file. */
+static int64_t read_age_ns(int directory, const char *path) {
     struct buffer stat = {0};
-    file_read_at(target->proc_fd, "stat", PROC_FILE_LIMIT, &stat);
+    file_read_at(directory, path, PROC_FILE_LIMIT, &stat);
     const char *at = strrchr(buffer_text(&stat), ')');
     for (int field = 2; at && field < START_TIME_FIELD; field++)
         at = strchr(at + 1, ' ');
-    int64_t started_ns = at ? strtoll(at, NULL, 10) * (SECOND_NS / sysconf(_SC_CLK_TCK)) : 0;
-    target->age_ns = clock_read_ns(CLOCK_BOOTTIME) - started_ns;
+    int64_t started_ns = at ? strtoll(at, NULL, 10) * (SECOND_NS / sysconf(_SC_CLK_TCK)) : INT64_MAX;
+    int64_t now_ns = clock_read_ns(CLOCK_BOOTTIME);
     buffer_release(&stat);
+    return now_ns > started_ns ? now_ns - started_ns : 0;
 }
 
 /* Root without CAP_SYS_PTRACE, as in a container, may look only where the process's own user may. */
@@ -151,7 +153,7 @@ static void open_root(struct target *target) {
 int target_refresh(struct target *target, struct error *error) {
     if (read_status(target) < 0 || target->state == 'Z' || target->state == 'X')
         return error_set(error, ESRCH, "process %d has ended", target->pid);
-    read_age(target);
+    target->age_ns = read_age_ns(target->proc_fd, "stat");
     read_images(target);
     open_root(target);
     return 0;
@@ -193,22 +195,31 @@ bool target_is_alive(const struct target *target) {
     return alive;
 }
 
-bool target_has_thread(const struct target *target, const char *name) {
+int64_t target_thread_age_ns(const struct target *target, const char *name) {
     int fd = openat(target->proc_fd, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *threads = fd < 0 ? NULL : fdopendir(fd);
     if (!threads)
-        return false;
-    bool found = false;
+        return -1;
+    int64_t age_ns = -1;
     struct buffer comm = {0};
-    for (const struct dirent *entry; !found && (entry = readdir(threads));) {
+    for (const struct dirent *entry; age_ns < 0 && (entry = readdir(threads));) {
         char path[NAME_MAX + 8];
         snprintf(path, sizeof path, "%s/comm", entry->d_name);
         buffer_truncate(&comm, 0);
-        found = file_read_at(fd, path, PROC_FILE_LIMIT, &comm) == 0 && text_starts_with(buffer_text(&comm), name);
+        file_read_at(fd, path, PROC_FILE_LIMIT, &comm);
+        buffer_truncate(&comm, strcspn(buffer_text(&comm), "\n"));
+        if (strncmp(buffer_text(&comm), name, THREAD_NAME_BYTES) == 0) {
+            snprintf(path, sizeof path, "%s/stat", entry->d_name);
+            age_ns = read_age_ns(fd, path);
+        }
     }
     buffer_release(&comm);
     closedir(threads);
-    return found;
+    return age_ns;
+}
+
+bool target_has_thread(const struct target *target, const char *name) {
+    return target_thread_age_ns(target, name) >= 0;
 }
 
 const char *user_name(uid_t uid) {

@@ -42,6 +42,8 @@ int target_refresh(struct target *target, struct error *error);
 void target_close(struct target *target);
 
 bool target_is_alive(const struct target *target);
+/* Returns -1 if it has no thread of that name. */
+int64_t target_thread_age_ns(const struct target *target, const char *name);
 bool target_has_thread(const struct target *target, const char *name);
 /* The name of a user, or else the number. Lent until the next call. */
 const char *user_name(uid_t uid);

@@ -17,6 +17,7 @@ cprof_fuzzer(reader cprof_report cprof_output)
 cprof_fuzzer(perf_map cprof_report)
 cprof_fuzzer(elf cprof_symbols)
 cprof_fuzzer(kallsyms cprof_symbols)
+cprof_fuzzer(target cprof_attach)
 cprof_fuzzer(options cprof_options)
 cprof_fuzzer(stream cprof_link cprof_output)
 

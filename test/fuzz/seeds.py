@@ -48,6 +48,8 @@ def main(seed_program, folder):
                     b"start,alloc=512k,live,memlimit=64m,loop=1h,collapsed=total,jstackdepth=9,walker=vm",
                     b"-d\n10\n-e\ncpu\n-i\n500us\n-o\nsummary,traces=2\n-tsn\n--from=1s\n--to\n2s\n--minwidth\n0.5\n1",
                     b"--base\nold\n--max-size\n1g\n--label\na=b\n--sample-type\ncpu\n-f\nx.pb.gz\n-"],
+        "target": [struct.pack("<I20xI4x3IB3xI", 0xC0C0FECA, 32, 32, 20, 8, ord("B"), 24) + b"a.b\0abcdefgh",
+                   b"0\nreturn code: 0\n", b"0\n/a.so was not loaded.\nwhy\n", b"0x400008+0x400018"],
         "stream": [output_of(seed_program, "stream")],
     }
     for name, seeds in corpora.items():
