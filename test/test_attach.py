@@ -182,7 +182,7 @@ def test_controls_a_profile_begun_by_agentpath(jvm, any_jdk):
     idle = jvm(any_jdk, "Idle", flags=[agent("start,interval=1ms")])
     split_once(idle, 0.2)
     assert "started by the agent's options" in refusal("-d", "1", idle.pid)
-    assert "running" in attach("doctor", idle.pid).stdout
+    assert "Profiling is running" in attach("doctor", idle.pid).stdout
     assert collapsed("stop", idle.pid).holding("Split.main").total() > 0
 
 

@@ -85,7 +85,7 @@ def assert_unharmed(idle):
 
 
 def is_profiling(pid):
-    return "running" in attach("status", pid).stdout.replace("not running", "").replace("No profile is running", "")
+    return "Profiling is running" in attach("status", pid).stdout
 
 
 def await_profiling(pid):
