@@ -11,7 +11,7 @@ from harness.jdks import JDKS
 from harness.stacks import Stacks
 
 TOOLS = ["cprof-attach", "cprof-report", "cprof-perf"]
-LICENCES = {"libevent", "libiberty", "liblzma", "libunwind", "nanopb", "zlib"}
+LICENCES = {"libevent", "libiberty", "liblzma", "libunwind", "nanopb", "uthash", "zlib"}
 OLDEST_GLIBC = (2, 17)
 
 

@@ -3,7 +3,7 @@ import os
 import re
 import shutil
 import signal
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
@@ -51,17 +51,26 @@ def test_a_jitdump_names_a_reused_address_by_its_time(jvm, spawn, jdk, tmp_path)
     recorder = spawn("perf", "record", "-k", 1, *USER_TIME[1:], "-B", "-F", 1999, "-p", program.pid,
                      "-o", data, "--", "sh", "-c", "echo recording; read end")
     recorder.expect("recording")
-    periods = {f"LPhase{number};::applyAsLong": run_phase(program, f"Phase{number}", 20) for number in range(40)}
+    periods = {}
+
+    def many_phases_are_overwritten():
+        name = f"Phase{len(periods)}"
+        periods[f"L{name};::applyAsLong"] = run_phase(program, name, 20)
+        attach("perfmap", program.pid)
+        sizes = Counter()
+        for entry in PerfMap(map_path(program.pid)):
+            sizes[entry.name] += entry.end - entry.start
+        return sum(sizes[label] < sizes[f"L{name};::applyAsLong"] / 2 for label in periods) >= 12
+
+    wait_until(many_phases_are_overwritten, "addresses to be reused")
     recorder.tell()
     recorder.wait()
     attach("perfmap", "--stop", program.pid)
 
     rows = re.findall(r"([\d.]+): +(\w+) (\S+)", perf(tmp_path, "script", "-i", inject(data), "-F", "time,ip,sym"))
     rows = [(float(time), address, name) for time, address, name in rows if name in periods]
-    names_at = defaultdict(set)
-    for _, address, name in rows:
-        names_at[address].add(name)
-    assert max(map(len, names_at.values())) > 1, "no address was reused"
+    last_map = PerfMap(map_path(program.pid))
+    assert sum(last_map.name_at(int(address, 16)) != name for _, address, name in rows) > 0.02 * len(rows)
     assert sum(not periods[name][0] <= time <= periods[name][1] for time, _, name in rows) <= 0.01 * len(rows)
 
 

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdatomic.h>
+#include <stddef.h>
 
 #include "sigsafe/memory.h"
 #include "sigsafe/signal_chain.h"
