@@ -49,6 +49,24 @@ def test_command_of_profiler_sh(jvm, any_jdk, tmp_path):
     assert re.search(r"^Split\.main;Split\.sixty;\S+ \d+$", text, re.MULTILINE) and re.search(r"%.* Split\.burn", text)
 
 
+def test_options_reach_the_profile_and_do_not_linger(jvm, any_jdk):
+    split = jvm(any_jdk, "Split", "120")
+    brief = ["-d", "0.3", "-i", "1ms", split.pid]
+    filtered = collapsed("-t", "-g", "-I", "Split.*ty*", "-X", "Split.sixty*", *brief)
+    assert 0 < filtered.total() == filtered.of_thread("main tid=").holding("Split.thirty(I)V").total()
+    shallow = collapsed("-j", "2", *brief).holding("Split.burn")
+    assert 0 < shallow.total() == shallow.holding("[truncated]").total()
+    assert collapsed(*brief).holding("Split.main", "Split.sixty").total() > 0
+
+
+def test_memlimit_keeps_the_total(jvm, any_jdk):
+    compiler = jvm(any_jdk, "Compile", "120", classpath=[CLASSES, any_jdk.home / "lib/tools.jar"])
+    attach("start", "-i", "1ms", "--memlimit", "64k", compiler.pid)
+    wait_until(lambda: collapsed("dump", compiler.pid).holding("[overflow]").total(), "an overflow")
+    attach("stop", compiler.pid)
+    assert f" {collapsed('dump', compiler.pid).total()} samples" in attach("status", compiler.pid).stdout
+
+
 def test_jvm_that_has_only_just_been_started(jvm, jdk):
     idle = jvm(jdk, "Idle", ready=None, flags=["-Xms128m", "-XX:+AlwaysPreTouch"])
     attach("status", idle.pid)

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from harness.build import ATTACH, HELPERS, attach, run
-from harness.launching import (NOBODY, agent_copies, as_user, assert_unharmed, collapsed, contained, needs_root,
-                               public_copy, refusal)
+from harness.build import AGENT, ATTACH, HELPERS, attach, run
+from harness.jdks import JDKS
+from harness.launching import (NOBODY, agent_copies, as_user, assert_unharmed, collapsed, contained, is_profiling,
+                               needs_root, public_copy, refusal)
 from harness.stacks import Stacks
 
 pytestmark = needs_root
@@ -145,3 +146,28 @@ def test_deleted_library_and_replaced_libjvm(spawn, any_jdk, tmp_path):
         shutil.copy(ATTACH, libjvm)
     assert "libjvm.so (deleted)" in Path(f"/proc/{idle.pid}/maps").read_text()
     assert collapsed("-d", "0.5", idle.pid).share("Idle.main", "Idle.spin", "idle_private_loop") > 0.5
+
+
+def test_sidecar_of_the_same_user(spawn, any_jdk, public_path):
+    split = contained(spawn, any_jdk, "Split", "120", namespaces=())
+    done = run(*as_user(), public_copy(public_path), "-d", "0.5", "-o", "collapsed", split.jvm_pid)
+    assert "Split.main;" in done.stdout
+
+
+def test_start_refuses_a_file_that_the_jvm_cannot_write(spawn, any_jdk):
+    idle = contained(spawn, any_jdk, "Idle")
+    assert "/mnt/out.txt" in attach("start", "-f", "/mnt/out.txt", idle.jvm_pid, status=1).stderr.splitlines()[-1]
+    assert not is_profiling(idle.jvm_pid)
+
+
+def test_agent_does_not_talk_to_a_third_user(jvm, spawn, public_path):
+    jdk = JDKS[-1]
+    if jdk.version == 8:
+        pytest.skip("JDK 8 has no JVMTI.agent_load")
+    script = ("import socket; s = socket.socket(socket.AF_UNIX); s.bind('link'); s.listen(); print('ready', flush=True)"
+              "; print('heard', s.accept()[0].recv(99))")
+    listener = spawn(*as_user(), "/usr/bin/python3", "-c", script, cwd=public_path)
+    listener.expect("^ready")
+    idle = jvm(jdk, "Idle")
+    run(jdk.tool("jcmd"), idle.pid, "JVMTI.agent_load", AGENT, f'"link={public_path}/link"')
+    assert "heard b''" in listener.wait()
