@@ -159,6 +159,7 @@ find_test_jdks() {
 configure() {
     local folder=$1
     shift
+    [[ ${CI:-} != true ]] || set -- -DCPROF_WERROR=ON "$@"
     need_packages "${build_packages[@]}"
     [[ -n ${build_jdk:-} ]] || need_build_jdk
     CMAKE_GENERATOR=Ninja cmake --log-level=WARNING -S "$root" -B "$folder" -DJAVAC="$build_jdk/bin/javac" "$@" >/dev/null
