@@ -43,7 +43,7 @@ static void on_watch(evutil_socket_t fd, short what, void *context) {
         sampler_detach(&server->sampler, error.text);
         on_detached(server, error.text);
     }
-    if (server->sampler.is_attached || command_names_pid(server->command))
+    if (server->sampler.is_attached || command_names_pid(server->command) || clock_monotonic_ns() < server->next_try_ns)
         return;
     struct target found;
     int result = command_find_target(server->command, &found, &error);
@@ -58,6 +58,9 @@ static void on_watch(evutil_socket_t fd, short what, void *context) {
         log_line("%s", error.text);
     if (result < 0)
         server->absence = error;
+    /* Each try may cost a JVM that makes no socket a thread dump. */
+    if (result == -ETIMEDOUT)
+        server->next_try_ns = clock_monotonic_ns() + 60 * SECOND_NS;
 }
 
 static void on_end(evutil_socket_t fd, short what, void *context) {

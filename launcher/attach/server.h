@@ -12,6 +12,7 @@ struct server {
     struct sampler sampler;
     struct intern_table legacy_names;
     uint64_t attach_count;
+    int64_t next_try_ns;
     struct error absence; /* why there is no JVM now */
 };
 
