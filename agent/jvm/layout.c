@@ -126,6 +126,11 @@ static void discover_code_cache(void) {
 static void discover_frames(void) {
     jvm_layout.thread.saved_exception_pc = offset("JavaThread::_saved_exception_pc");
     jvm_layout.thread.vframe_array = offset("JavaThread::_vframe_array_head");
+    jvm_layout.deopt.frame_count = offset("vframeArray::_frames");
+    jvm_layout.deopt.frame_size = size("vframeArrayElement");
+    jvm_layout.deopt.first_frame = size("vframeArray") - jvm_layout.deopt.frame_size; /* it ends with the first */
+    jvm_layout.deopt.method = offset("vframeArrayElement::_method");
+    jvm_layout.deopt.bci = offset("vframeArrayElement::_bci");
     jvm_layout.anchor.in_call_wrapper = offset("JavaCallWrapper::_anchor");
     jvm_layout.code.call_stub_return = static_word("StubRoutines::_call_stub_return_address");
     jvm_layout.blob.frame_words = offset("CodeBlob::_frame_size");
@@ -171,6 +176,7 @@ static void discover_methods(void) {
     jvm_layout.method.bytecodes = size("ConstMethod");
     jvm_layout.method.pool_holder = offset("ConstantPool::_pool_holder");
     jvm_layout.method.pool_entries = size("ConstantPool");
+    jvm_layout.method.holder_pool = offset("InstanceKlass::_constants");
     jvm_layout.method.class_name = offset("Klass::_name");
     jvm_layout.method.symbol_length = offset("Symbol::_length");
     jvm_layout.method.symbol_bytes = offset("Symbol::_body");

@@ -88,10 +88,12 @@ static void read_method(void *context) {
     finish_class_name(out, '+');
     append_symbol(&out->name, parts.name);
     append_symbol(&out->signature, pool_symbol(parts.pool, parts.body + jvm_layout.method.signature_index));
+    /* The class's pool, because an intrinsic such as linkToStatic has a tiny one of its own. */
+    uintptr_t pool = peek_word(parts.holder + jvm_layout.method.holder_pool);
     uintptr_t source_index =
-        (jvm_layout.method.source_index_is_in_pool ? parts.pool : parts.holder) + jvm_layout.method.source_index;
+        (jvm_layout.method.source_index_is_in_pool ? pool : parts.holder) + jvm_layout.method.source_index;
     if (peek_u16(source_index))
-        append_symbol(&out->file, pool_symbol(parts.pool, source_index));
+        append_symbol(&out->file, pool_symbol(pool, source_index));
     else
         buffer_truncate(&out->file, 0);
     read_lines(parts.body, reading->frame, out);

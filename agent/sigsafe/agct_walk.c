@@ -57,7 +57,8 @@ static void adopt(struct walk *walk, int32_t count) {
 }
 
 static bool same_bytecode(uint16_t ours, uint16_t theirs) {
-    return ours == theirs || (ours == 0 && theirs == RAW_NO_BCI); /* a method's entry */
+    /* Either may give the method's first bytecode where there is none. */
+    return (ours == RAW_NO_BCI ? 0 : ours) == (theirs == RAW_NO_BCI ? 0 : theirs);
 }
 
 /* Compares the Java frames from `position` on, if both walkers reached the same root. */
@@ -87,6 +88,10 @@ static void compare(const struct walk *walk, uint32_t position, int32_t count, b
 
 bool walk_with_agct(struct walk *walk) {
     walk->agct_is_due = false;
+    /* From the anchor of a runtime stub, it gives the compiled caller the scope of the code after the call. */
+    uintptr_t anchor_sp = java_thread_anchor(&walk->thread).sp;
+    if (anchor_sp && anchor_sp != walk->at.sp && !code_is_interpreter(walk->at.pc))
+        return false;
     int32_t count = try_agct(walk);
     if (count <= 0)
         return false;

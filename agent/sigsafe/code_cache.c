@@ -25,11 +25,21 @@ uintptr_t code_blob_find(uintptr_t pc) {
     return in_code ? blob : 0;
 }
 
-bool code_blob_name_begins(uintptr_t blob, const char *prefix) {
-    uintptr_t name = peek_word(blob + jvm_layout.blob.name);
-    for (; name && *prefix && peek_u8(name) == (uint8_t)*prefix; name++)
+static bool text_begins(uintptr_t text, const char *prefix) {
+    for (; text && *prefix && peek_u8(text) == (uint8_t)*prefix; text++)
         prefix++;
     return !*prefix;
+}
+
+bool code_blob_name_begins(uintptr_t blob, const char *prefix) {
+    return text_begins(peek_word(blob + jvm_layout.blob.name), prefix);
+}
+
+bool code_blob_name_contains(uintptr_t blob, const char *part) {
+    uintptr_t name = peek_word(blob + jvm_layout.blob.name);
+    while (name && peek_u8(name) && !text_begins(name, part))
+        name++;
+    return name && peek_u8(name);
 }
 
 bool code_blob_is_nmethod(uintptr_t blob) {

@@ -18,6 +18,7 @@ static inline bool code_blob_is_live(uintptr_t blob) {
 /* The live blob that has this address within its code, not its header or data; or 0. */
 uintptr_t code_blob_find(uintptr_t pc);
 bool code_blob_name_begins(uintptr_t blob, const char *prefix);
+bool code_blob_name_contains(uintptr_t blob, const char *part);
 /* A compiled method, or the wrapper of a native one. */
 bool code_blob_is_nmethod(uintptr_t blob);
 /* With the return address; 0 if it has no frame of a fixed size. */

@@ -99,11 +99,28 @@ static void step_nmethod(struct walk *walk, struct code_site *site) {
     }
 }
 
-/* Once the JVM has described the frames that are to replace a compiled one, it removes that and builds them in place.
- */
-static bool is_replacing_frames(const struct walk *walk, uintptr_t blob) {
-    return (code_blob_name_begins(blob, "DeoptimizationBlob") || code_blob_name_begins(blob, "UncommonTrapBlob")) &&
-           peek_word(walk->thread.address + jvm_layout.thread.vframe_array);
+/* To deoptimise, the JVM describes the frames that are to replace a compiled one, removes that, and builds them in its
+ * place. Returns that description while it is in use. */
+static uintptr_t replacement_frames(const struct walk *walk, uintptr_t blob) {
+    bool deoptimises = walk->thread.address && (code_blob_name_begins(blob, "DeoptimizationBlob") ||
+                                                code_blob_name_begins(blob, "UncommonTrapBlob"));
+    return deoptimises ? peek_word(walk->thread.address + jvm_layout.thread.vframe_array) : 0;
+}
+
+/* They are linked by now, but not yet filled in. */
+static void add_replacement_frames(struct walk *walk, uintptr_t description) {
+    walk->agct_is_due = false;
+    uintptr_t element = description + jvm_layout.deopt.first_frame;
+    for (int32_t left = peek_i32(description + jvm_layout.deopt.frame_count); left > 0 && !walk->done; left--) {
+        int32_t bci = peek_i32(element + jvm_layout.deopt.bci);
+        walk_add(walk, method_frame(peek_word(element + jvm_layout.deopt.method), RAW_INTERPRETED,
+                                    bci < 0 ? 0 : (uint16_t)bci));
+        if (code_is_interpreter(walk->at.pc) && java_thread_stack_holds(&walk->thread, walk->at.fp))
+            move_to_java_caller(walk, interpreted_frame_caller(walk->at.fp));
+        else
+            walk_end(walk, BROKEN("deoptimising"));
+        element += jvm_layout.deopt.frame_size;
+    }
 }
 
 static bool find_stub_caller(struct walk *walk, const struct code_site *site, struct machine_frame *caller) {
@@ -119,14 +136,20 @@ static bool find_stub_caller(struct walk *walk, const struct code_site *site, st
 
 static void step_stub(struct walk *walk, const struct code_site *site) {
     walk_add_address(walk, RAW_STUB);
-    struct machine_frame caller;
-    bool replacing = walk->thread.address && is_replacing_frames(walk, site->blob);
     if (walk->done)
         return;
-    if (find_stub_caller(walk, site, &caller) && !(replacing && code_is_interpreter(caller.pc)))
+    struct machine_frame caller;
+    uintptr_t replacements = replacement_frames(walk, site->blob);
+    /* The stub's own instructions take frames off the stack and put them on: only its calls are at a known place. */
+    if (replacements && walk->interrupted) {
+        walk_end(walk, BROKEN("deoptimising"));
+    } else if (!find_stub_caller(walk, site, &caller)) {
+        walk_end(walk, BROKEN("stub"));
+    } else {
         walk_move(walk, caller);
-    else
-        walk_end(walk, replacing ? BROKEN("deoptimising") : BROKEN("stub"));
+        if (replacements && code_is_interpreter(caller.pc))
+            add_replacement_frames(walk, replacements);
+    }
 }
 
 static void step_entry(struct walk *walk) {

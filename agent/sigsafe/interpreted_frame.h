@@ -1,6 +1,7 @@
 /* interpreted_frame.h: the frames of HotSpot's template interpreter on x86-64. Use it under the guard. */
 #ifndef CPROF_SIGSAFE_INTERPRETED_FRAME_H
 #define CPROF_SIGSAFE_INTERPRETED_FRAME_H
+#include "sigsafe/code_cache.h"
 #include "sigsafe/java_method.h"
 #include "sigsafe/x86_context.h"
 
@@ -24,7 +25,9 @@ static inline bool interpreted_frame_read(uintptr_t fp, uintptr_t live_bcp, stru
     uintptr_t bcp = peek_word(fp - (uintptr_t)jvm_layout.method.bytecode_pointer_slot * WORD);
     /* JDK 8 turns the pointer into an index during a collection; a native method's is 0 at first. */
     uintptr_t bci = bcp <= size ? bcp : bcp - bytecodes;
-    if (bci > size)
+    if (code_cache_contains(bcp)) /* on its way into compiled code, it has saved that in the pointer's place */
+        bci = RAW_NO_BCI;
+    else if (bci > size)
         return false;
     if (live_bcp - bytecodes < size)
         bci = live_bcp - bytecodes;

@@ -59,11 +59,14 @@ struct jvm_layout {
     struct {
         int32_t body, pool, code_size, name_index, signature_index, flags, bytecodes;
         int32_t pool_holder, pool_entries, class_name, symbol_length, symbol_bytes;
-        int32_t source_index;
+        int32_t holder_pool, source_index;
         bool source_index_is_in_pool;
         int32_t bytecode_pointer_slot; /* words below an interpreted frame's fp */
         uint32_t excluded_bytes;       /* UNSIGNED5's X */
     } method;
+    struct {
+        int32_t frame_count, first_frame, frame_size, method, bci; /* in vframeArray, then in one of its elements */
+    } deopt;
     struct {
         bool known;
         uintptr_t enter_method, enter_special_method;

@@ -63,23 +63,22 @@ static void check_follows_call(void *context) {
         *pc = 0;
 }
 
-/* For code without unwind data. It may keep no frame pointer either, so the result must look like a caller. */
-static enum native_step follow_frame_pointer(struct machine_frame *frame) {
+bool native_frame_follow_pointer(struct machine_frame *frame) {
     struct machine_frame caller = {.sp = frame->fp + 2 * WORD};
     if (frame->fp < frame->sp || frame->fp - frame->sp > LARGEST_FRAME_BYTES || frame->fp % WORD != 0 ||
         !guard_read_word(frame->fp, &caller.fp) || !guard_read_word(frame->fp + WORD, &caller.pc))
-        return NATIVE_LOST;
+        return false;
     /* An rbp that the code has merely left alone leads past the Java frame that called it. */
     if (!native_code_contains(caller.pc) || !guard_run(check_follows_call, &caller.pc) || !caller.pc)
-        return NATIVE_LOST;
+        return false;
     *frame = caller;
-    return NATIVE_CALLER;
+    return true;
 }
 
 enum native_step native_frame_step(struct machine_frame *frame, bool interrupted, const ucontext_t *context) {
     struct unwind_rule rule = find_rule(frame->pc - !interrupted);
     if (rule.sp.base == RULE_UNKNOWN)
-        return follow_frame_pointer(frame);
+        return NATIVE_NO_RULE;
     if (rule.pc.base == RULE_UNDEFINED)
         return NATIVE_ROOT;
     struct evaluation from = {*frame, context, 0};

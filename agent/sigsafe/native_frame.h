@@ -9,11 +9,14 @@ enum native_step {
     NATIVE_CALLER,
     NATIVE_INTERRUPTED, /* that was a signal's frame, so the new pc is no return address */
     NATIVE_ROOT,
+    NATIVE_NO_RULE, /* the code has no unwind data */
     NATIVE_LOST,
 };
 
 /* Moves the frame to its caller. `context` holds the frame's other registers, or is NULL. */
 enum native_step native_frame_step(struct machine_frame *frame, bool interrupted, const ucontext_t *context);
+/* The last resort. Returns false unless the result looks like a caller. */
+bool native_frame_follow_pointer(struct machine_frame *frame);
 bool native_code_contains(uintptr_t pc);
 
 #endif

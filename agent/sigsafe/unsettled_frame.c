@@ -15,13 +15,20 @@ static void begin_trace(struct walk *walk) {
     trace_begin(&walk->trace, walk->at, walk->context, walk->at.sp - FOREIGN_STACK_BYTES, high);
 }
 
+/* These stubs leave for a handler, or come from a faulting instruction, and neither follows a call. */
+static bool is_dispatching_exception(const struct walk *walk) {
+    uintptr_t blob = code_blob_find(walk->trace.path.pc - 1);
+    return blob && (code_blob_name_begins(blob, "ExceptionBlob") || code_blob_name_contains(blob, "handle_exception"));
+}
+
 static bool is_believable(const struct walk *walk, struct machine_frame caller) {
     if (!code_cache_contains(caller.pc))
         return caller.sp > walk->at.sp && native_code_contains(caller.pc) && x86_follows_call(caller.pc);
     struct code_site site = code_site_of_return(caller.pc);
     if (site.kind == SITE_INTERPRETER || site.kind == SITE_ENTRY)
         return caller.fp >= walk->at.sp && java_thread_stack_holds(&walk->thread, caller.fp);
-    return site.can_be_returned_to && caller.sp >= walk->at.sp && caller.sp < walk->trace.stack_high;
+    bool is_destination = site.can_be_returned_to || (site.kind == SITE_NMETHOD && is_dispatching_exception(walk));
+    return is_destination && caller.sp >= walk->at.sp && caller.sp < walk->trace.stack_high;
 }
 
 static bool offer(const struct walk *walk, struct machine_frame candidate, struct machine_frame *caller) {
@@ -68,6 +75,9 @@ static bool offer_at_jump(const struct walk *walk, uintptr_t blob, struct machin
                          on_top = caller_on_top(trace);
     if (trace->path.popped_rdx && code_cache_contains(thrown_to.pc) && offer(walk, thrown_to, caller))
         return true;
+    struct machine_frame just_popped = caller_in_register(trace, trace_load(trace, thrown_to.sp - WORD));
+    if (is_dispatching_exception(walk))
+        return code_cache_contains(just_popped.pc) && offer(walk, just_popped, caller);
     if (blob && code_blob_name_begins(blob, "I2C/C2I")) {
         /* Into the interpreter, the adapter has made room for arguments; out of it, only fp matters. */
         if (!code_is_interpreter(on_top.pc) && trace->path.registers[INTERPRETER_CALLER_SP] >= on_top.sp &&
@@ -81,7 +91,7 @@ static bool offer_at_jump(const struct walk *walk, uintptr_t blob, struct machin
     if (code_cache_contains(on_top.pc) && offer(walk, on_top, caller))
         return true;
     /* Interrupted between popping the return address and the jump to an exception's handler. */
-    return blob && thrown_to.pc == trace_load(trace, thrown_to.sp - WORD) && code_cache_contains(thrown_to.pc) &&
+    return blob && thrown_to.pc == just_popped.pc && code_cache_contains(thrown_to.pc) &&
            offer(walk, thrown_to, caller);
 }
 
@@ -109,7 +119,7 @@ static bool offer_at(const struct walk *walk, enum trace_event event, struct mac
         return offer_fixed_frame(walk, blob, caller);
     if (event == TRACE_CALL)
         return offer_at_call(walk, blob, caller);
-    return event == TRACE_JUMP && offer_at_jump(walk, blob, caller);
+    return event == TRACE_JUMP && code_cache_contains(pc) && offer_at_jump(walk, blob, caller);
 }
 
 bool unsettled_frame_caller(struct walk *walk, const struct code_site *site, struct machine_frame *caller) {
@@ -121,7 +131,9 @@ bool unsettled_frame_caller(struct walk *walk, const struct code_site *site, str
     for (enum trace_event event; (event = trace_run(&walk->trace)) != TRACE_LOST;)
         if (offer_at(walk, event, caller))
             return true;
-    return false;
+    /* A call that never returns, such as the one in a method's exception handler. */
+    return !walk->interrupted && site->frame_bytes &&
+           offer(walk, frame_caller_at(walk->at.sp + site->frame_bytes), caller);
 }
 
 bool unsettled_interpreter_caller(struct walk *walk, struct machine_frame *caller) {

@@ -7,6 +7,7 @@
 #include "sigsafe/code_cache.h"
 #include "sigsafe/guard.h"
 #include "sigsafe/native_frame.h"
+#include "sigsafe/unsettled_frame.h"
 
 /* Steps that add no frame, such as entry frames, must not go on for ever on a corrupt stack. */
 enum { SPARE_STEPS = 64 };
@@ -28,12 +29,33 @@ static void move_to_anchor(struct walk *walk) {
         walk_end(walk, BROKEN("anchor"));
 }
 
+struct tracing {
+    struct walk *walk;
+    struct machine_frame *caller;
+    bool found;
+};
+
+static void trace_native_code(void *context) {
+    struct tracing *tracing = context;
+    tracing->found = unsettled_frame_caller(tracing->walk, &(struct code_site){.kind = SITE_STUB}, tracing->caller);
+}
+
+/* Such code is mostly hand-written, like a stub, and often keeps no frame pointer. */
+static enum native_step step_without_rule(struct walk *walk, struct machine_frame *caller) {
+    struct tracing tracing = {walk, caller, false};
+    if (jvm_layout.walker_known && native_code_contains(walk->at.pc))
+        guard_run(trace_native_code, &tracing);
+    return tracing.found || native_frame_follow_pointer(caller) ? NATIVE_CALLER : NATIVE_LOST;
+}
+
 static void walk_native_frame(struct walk *walk) {
     walk_add_address(walk, RAW_NATIVE);
     if (walk->done)
         return;
     struct machine_frame caller = walk->at;
     enum native_step step = native_frame_step(&caller, walk->interrupted, walk->context);
+    if (step == NATIVE_NO_RULE)
+        step = step_without_rule(walk, &caller);
     if (step == NATIVE_CALLER || step == NATIVE_INTERRUPTED) {
         walk_move(walk, caller);
         walk->interrupted = step == NATIVE_INTERRUPTED;

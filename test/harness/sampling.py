@@ -1,0 +1,92 @@
+"""Profiles a JVM while it does a stated amount of work."""
+import os
+import re
+import shutil
+import signal
+from pathlib import Path
+
+from harness.build import AGENT, ATTACH, CLASSES, HELPERS, attach
+from harness.processes import wait_until
+from harness.stacks import Stacks
+
+H2 = Path("/usr/share/java/h2.jar")
+GUEST = HELPERS / "libguest.so"
+CHAOS_AGENT = HELPERS / "libcprof_chaos.so"
+AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
+
+
+class Result:
+    """A file written with -o summary,collapsed."""
+
+    def __init__(self, path):
+        self.summary, _, lines = Path(path).read_text().partition("\n\n")
+        self.stacks = Stacks.parse(lines.lstrip("\n"))
+
+    def number(self, pattern):
+        return float(re.search(pattern, self.summary).group(1))
+
+
+def thread_cpu_seconds(pid, tid):
+    return int(Path(f"/proc/{pid}/task/{tid}/schedstat").read_text().split()[0]) / 1e9
+
+
+def process_cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def spend_cpu(process, seconds):
+    """Waits until a busy process has used that much more CPU time, however loaded the machine is."""
+    goal = process_cpu_seconds(process.pid) + seconds
+    wait_until(lambda: not process.alive or process_cpu_seconds(process.pid) >= goal, "CPU time", timeout=120)
+    assert process.alive, process.output
+
+
+def ask(process, line, answer):
+    """Tells a line, and returns the number in the next "ANSWER=N"."""
+    pattern = rf"^{answer}=(-?\d+)$"
+    before = len(re.findall(pattern, process.output, re.MULTILINE))
+    process.tell(line)
+    process.expect(rf"(?s)(?:{pattern}.*?){{{before + 1}}}", timeout=120)
+    return int(re.findall(pattern, process.output, re.MULTILINE)[before])
+
+
+def profile(process, work, *options, output=("-t",)):
+    """Runs work() between start and stop. Returns the Result, with what work() returned as its `answer`."""
+    path = process.log.with_suffix(".txt")
+    notices = attach("start", *options, process.pid).stderr
+    answer = work()
+    attach("stop", *output, "-o", "summary,collapsed", "-f", path, process.pid)
+    result = Result(path)
+    result.answer, result.notices = answer, notices
+    return result
+
+
+def profile_busy(process, cpu_seconds, *options, **more):
+    return profile(process, lambda: spend_cpu(process, cpu_seconds), *options, **more)
+
+
+def profile_shape(process, millis, *options, **more):
+    """For Shapes.java. The answer is the CPU time that it measured, in nanoseconds."""
+    return profile(process, lambda: ask(process, str(millis), "cpu_ns"), *options, **more)
+
+
+def collect(spawn, process, cpu_seconds, *options):
+    """A timed run, ended by Ctrl-C once the JVM has used that much CPU time. Returns the launcher's output."""
+    launcher = spawn(ATTACH, "-d", "600", *options, process.pid)
+    wait_until(lambda: not launcher.alive or "anon_inode:[perf_event]" in process.descriptors() or
+               Path(f"/proc/{process.pid}/timers").read_text(), "sampling to begin")
+    spend_cpu(process, cpu_seconds)
+    launcher.signal(signal.SIGINT)
+    return launcher.wait()
+
+
+def copy_for_nobody(folder):
+    """The classes and the agent, where every user can read them."""
+    shutil.copytree(CLASSES, folder / "classes")
+    shutil.copytree(AGENT.parent, folder / "lib", ignore=shutil.ignore_patterns("*.jar", "*.a"))
+    return folder / "classes", folder / "lib" / AGENT.name
+
+
+def is_broken(frames):
+    return any(frame.startswith("[broken:") for frame in frames)

@@ -1,0 +1,10 @@
+add_library(guest MODULE native/guest_library.c)
+target_link_libraries(guest PRIVATE jvmti_headers pthread ${CMAKE_DL_LIBS})
+target_compile_options(guest PRIVATE -O2 -fomit-frame-pointer -fno-optimize-sibling-calls)
+
+cprof_agent(cprof_chaos)
+target_sources(cprof_chaos PRIVATE native/chaos_agent.c)
+target_link_options(cprof_chaos PRIVATE LINKER:--wrap=walk_stack,--wrap=gate_admits,--wrap=guard_run,--wrap=vm_structs_offset)
+
+add_executable(instruction_lengths native/instruction_lengths.c)
+target_link_libraries(instruction_lengths PRIVATE cprof_sigsafe)

@@ -1,0 +1,186 @@
+"""The three ways to profile, and totals that are true."""
+import os
+import re
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness.build import HELPERS, agent, attach, run
+from harness.processes import wait_until
+from harness.sampling import (AS_NOBODY, Result, ask, collect, copy_for_nobody, profile_busy, profile_shape, spend_cpu)
+from harness.stacks import Stacks
+
+MILLISECOND = 1_000_000
+needs_go = pytest.mark.skipif(not shutil.which("go"), reason="go is not installed")
+
+
+def perf_sees_the_kernel():
+    paranoia = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+    return os.geteuid() == 0 or paranoia <= 1
+
+
+needs_perf_events = pytest.mark.skipif(not perf_sees_the_kernel(), reason="this user may not sample the kernel")
+
+
+def assert_split(stacks):
+    shares = [stacks.share("Split.main", f"Split.{name}") for name in ("sixty", "thirty", "ten")]
+    assert shares == pytest.approx([0.6, 0.3, 0.1], abs=0.03), stacks
+
+
+def test_a_timed_run_splits_60_30_10(jdk, jvm, spawn, tmp_path):
+    process = jvm(jdk, "Split", "600")
+    collect(spawn, process, 4, "-i", "1ms", "-e", "cpu", "-f", "out.collapsed")
+    stacks = Stacks.read(tmp_path / "out.collapsed").holding("Split.main")
+    assert_split(stacks)
+    assert stacks.total() > 2500
+
+
+@needs_go
+def test_profile_from_start_up_has_the_cpu_time_inlined_methods_and_lines(jdk, jvm, tmp_path):
+    output = jvm(jdk, "Split", "2", flags=[agent("start,interval=1ms,file=out.pb")]).wait()
+    assert re.fullmatch(r"ready\nmain_cpu_ns=\d+\n", output)
+    top = run("go", "tool", "pprof", "-top", "-lines", "-unit=ms", "-tagfocus=thread=^main$", tmp_path / "out.pb")
+    assert top.stderr == ""
+    assert re.search(r"Split\.main Split\.java:3[5-7]\n", top.stdout)
+    own_ms = sum(float(ms) for ms in re.findall(r"^ *([\d.]+)ms .* Split\.mix Split\.java:1[4-6]$", top.stdout, re.M))
+    main_ms = int(output.split("=")[1]) / MILLISECOND
+    assert own_ms > main_ms / 2
+
+
+@pytest.mark.parametrize("ending", ["return", "exit", "sigterm"])
+def test_the_file_is_written_however_the_jvm_ends(jdk, jvm, tmp_path, ending):
+    process = jvm(jdk, "Shapes", "plain", flags=[agent("start,interval=1ms,threads,file=out.collapsed")])
+    cpu_ns = ask(process, "300", "cpu_ns")
+    if ending == "sigterm":
+        process.signal(signal.SIGTERM)
+    else:
+        process.tell("-3" if ending == "exit" else "end")
+    process.wait({"return": 0, "exit": 3, "sigterm": 143}[ending])
+    counted = Stacks.read(tmp_path / "out.collapsed").of_thread("main ").holding("Shapes.main", "Shapes.burn").total()
+    assert counted * MILLISECOND == pytest.approx(cpu_ns, rel=0.07)
+
+
+def test_a_command_for_profiler_sh_runs_as_typed(any_jdk, jvm, spawn, tmp_path):
+    process = jvm(any_jdk, "Split", "600")
+    collect(spawn, process, 0.5, *"-i 1000000 -f prof.txt -o summary,traces=200,flat=200,collapsed=samples -e cpu "
+            "-b 5000000".split())
+    text = (tmp_path / "prof.txt").read_text()
+    assert re.search(r"(?ms)^Total samples.*\[ *\d+\] Split\.main$.*^Split\.main;Split\.sixty[^ ]* \d+$", text)
+
+
+def test_a_bad_agent_option_is_named_and_the_application_runs(any_jdk, jvm):
+    for options, named in [("start,intreval=1ms", "intreval"), ("start,interval=fast", "fast"), ("file=x.pb", "start"),
+                           ("start,file=/no/such/folder/x.pb", "/no/such/folder"), ("start,event=luck", "luck")]:
+        output = jvm(any_jdk, "Split", "0", flags=[agent(options)]).wait()
+        assert re.fullmatch(rf"cprof: [^\n]*{named}[^\n]*\nready\nmain_cpu_ns=\d+\n", output)
+
+
+def test_a_profile_that_names_no_file_is_saved_at_exit(any_jdk, jvm, tmp_path):
+    output = jvm(any_jdk, "Split", "0.1", flags=[agent("start")]).wait()
+    [saved] = tmp_path.glob("cprof-*.pb.gz")
+    assert saved.name in output
+
+
+def assert_total(result, interval_ns=MILLISECOND, within=0.07):
+    assert result.stacks.of_thread("worker").total() * interval_ns == pytest.approx(result.answer, rel=within)
+
+
+@needs_perf_events
+@pytest.mark.parametrize("read_bytes", [4096, 40 << 20], ids=["short-calls", "long-calls"])
+def test_time_in_system_calls_is_counted_with_kernel_frames(any_jdk, jvm, read_bytes):
+    result = profile_shape(jvm(any_jdk, "Shapes", "syscalls", str(read_bytes)), 1500, "-i", "1ms")
+    assert "Sampler: perf_events" in result.summary and result.notices == ""
+    assert_total(result)
+    worker = result.stacks.of_thread("worker")
+    assert worker.share("java/io/FileInputStream.read") == pytest.approx(0.47, abs=0.07)
+    assert worker.where(lambda frames: frames[-1].endswith("_[k]")).share("java/io/FileInputStream.read") > 0.5
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can run a JVM as another user")
+def test_an_ordinary_user_gets_the_time_in_system_calls(jdk, jvm, public_path):
+    classes, _ = copy_for_nobody(public_path)
+    process = jvm(jdk, "Shapes", "syscalls", "65536", classpath=[classes], prefix=AS_NOBODY, cwd=public_path)
+    result = profile_shape(process, 2000, "-i", "1ms")
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) >= 2:
+        assert re.search("Sampler: per-thread CPU timers.*perf_event_paranoid", result.summary)
+    assert_total(result)
+    assert result.stacks.of_thread("worker").share("java/io/FileInputStream.read") == pytest.approx(0.5, abs=0.1)
+
+
+@needs_perf_events
+def test_all_user_leaves_the_kernel_out_and_says_how_much_is_missing(any_jdk, jvm):
+    result = profile_shape(jvm(any_jdk, "Shapes", "syscalls", "65536"), 1000, "-i", "1ms", "--all-user")
+    assert not result.stacks.where(lambda frames: frames[-1].endswith("_[k]"))
+    assert "user mode only" in result.summary and 30 < result.number(r"\(([\d.]+)%\) went unsampled") < 60
+
+
+@pytest.mark.parametrize("event", ["cpu", "ctimer"])
+def test_busy_threads_each_get_their_own_share(any_jdk, jvm, event):
+    result = profile_shape(jvm(any_jdk, "Shapes", "unequal", "6"), 2100, "-e", event, "-i", "1ms")
+    counted = [result.stacks.of_thread(f"worker-{k} ").total() for k in range(1, 7)]
+    assert counted == pytest.approx([100 * k for k in range(1, 7)], rel=0.07, abs=15)
+
+
+def test_itimer_samples(any_jdk, jvm):
+    result = profile_shape(jvm(any_jdk, "Shapes", "unequal", "1"), 1000, "-e", "itimer")
+    assert_total(result, 10 * MILLISECOND, within=0.2)
+
+
+@needs_perf_events
+def test_threads_of_two_milliseconds_are_counted(jdk, jvm):
+    assert_total(profile_shape(jvm(jdk, "Shapes", "short"), 2000), 10 * MILLISECOND, within=0.12)
+
+
+def test_timers_say_how_much_they_missed(any_jdk, jvm):
+    process = jvm(any_jdk, "Shapes", "short", prefix=[HELPERS / "without_perf_events"])
+    result = profile_shape(process, 1000)
+    used, missed = result.number(r"used (\d+) ms"), result.number(r"(\d+) ms of it")
+    assert used * MILLISECOND > result.answer and missed > 0.1 * used
+    assert used - missed == pytest.approx(result.stacks.total() * 10, abs=2)
+
+
+def test_collector_and_compiler_threads_are_sampled_old_and_new(jdk, jvm):
+    process = jvm(jdk, "Compile", "600", flags=["-XX:+UseParallelGC", "-Xmn8m"])
+    stacks = profile_busy(process, 2, "-i", "1ms").stacks
+    assert stacks.share("CompileBroker::compiler_thread_loop") > 0.1
+    assert stacks.where(lambda frames: any(frame.startswith("PSPromotionManager::") for frame in frames))
+
+
+def test_distinct_stacks_beyond_the_limit_count_as_overflow(any_jdk, jvm):
+    result = profile_busy(jvm(any_jdk, "Compile", "600"), 1.5, "-i", "500us", "--memlimit", "64k", output=())
+    assert result.stacks.share("[overflow]") > 0.3
+    assert result.stacks.total() / 2 == pytest.approx(result.number(r"used (\d+) ms"), rel=0.07)
+
+
+def test_samples_that_find_the_ring_full_count_as_lost(any_jdk, jvm, tmp_path):
+    """The agent's thread is held up by opening a pipe that nobody reads yet."""
+    pipe = tmp_path / "pipe.collapsed"
+    os.mkfifo(pipe)
+    process = jvm(any_jdk, "Shapes", "deep", "2000")
+    attach("start", "-i", "1ms", process.pid)
+    dump = subprocess.Popen([any_jdk.tool("jcmd"), str(process.pid), "JVMTI.agent_load", agent()[11:],
+                             f'"dump,file={pipe}"'], stdout=subprocess.DEVNULL)
+    wait_until(lambda: "wait_for_partner" in "".join(path.read_text() for path in
+                                                     Path(f"/proc/{process.pid}/task").glob("*/wchan")), "the pipe")
+    cpu_ns = ask(process, "500", "cpu_ns")
+    pipe.read_text()
+    dump.wait()
+    attach("stop", "-o", "summary,collapsed", "-f", tmp_path / "out.txt", process.pid)
+    stacks = Result(tmp_path / "out.txt").stacks
+    assert stacks.share("[lost]") > 0.3
+    counted = stacks.holding("[lost]").total() + stacks.holding("Shapes.descend").total()
+    assert counted * MILLISECOND == pytest.approx(cpu_ns, rel=0.15)
+
+
+def test_code_from_before_the_attach_is_reported(jdk, jvm):
+    late = jvm(jdk, "Split", "600")
+    spend_cpu(late, 1)
+    assert "without DebugNonSafepoints" in profile_busy(late, 0.3).summary
+    late.kill()
+    early = jvm(jdk, "Split", "600", flags=[agent()])
+    spend_cpu(early, 0.5)
+    result = profile_busy(early, 0.5, "-i", "1ms")
+    assert "DebugNonSafepoints" not in result.summary and result.stacks.of_thread("main ").share("Split.mix") > 0.5

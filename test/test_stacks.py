@@ -1,0 +1,176 @@
+"""Stacks are whole, and hold the frames that were there."""
+import os
+import re
+import shutil
+
+import pytest
+
+from harness.build import CLASSES, agent, run
+from harness.sampling import (CHAOS_AGENT, GUEST, H2, Result, ask, is_broken, profile, profile_busy, profile_shape)
+
+both_walkers = pytest.mark.parametrize("walker", ["agct", "vm"])
+
+
+def short_of_main(stacks, main):
+    """The main thread's samples, and those of them that do not reach main."""
+    of_main = stacks.of_thread("main ")
+    return of_main, of_main.where(lambda frames: frames[1] != main or is_broken(frames))
+
+
+def assert_share_at_most(part, whole, share):
+    """Fails if so many are unlikely (under 1 in 1000) to come from a true share that is within the limit."""
+    expected = whole.total() * share
+    assert whole.total() > 1000 and part.total() <= expected + 3.1 * expected ** 0.5 + 1, part
+
+
+@pytest.mark.parametrize("workload, limit", [("Awkward", 0.001), ("Compile", 0.003), ("Sql", 0.003)])
+def test_stacks_reach_main(jdk, jvm, workload, limit):
+    if workload == "Sql" and jdk.version < 11:
+        pytest.skip("JDK 8 cannot run this H2")
+    if workload == "Sql" and not H2.exists():
+        pytest.skip("libh2-java is not installed")
+    process = jvm(jdk, workload, "600", classpath=[CLASSES, H2])
+    for walker in "agct", "vm":
+        stacks = profile_busy(process, 1.5 if workload == "Awkward" else 2.5, "-i", "500us", "--walker", walker).stacks
+        of_main, short = short_of_main(stacks, f"{workload}.main")
+        assert_share_at_most(short, of_main, limit)
+        assert not stacks.holding("[unloaded]")
+        if workload == "Awkward":
+            assert of_main.share("Awkward.main", "Awkward.jni", "deflate") > 0.02
+            thrown = of_main.holding("Awkward.fall", "java/lang/Throwable.fillInStackTrace")
+            assert {frames.count("Awkward.fall") for frames in thrown} == {21}
+
+
+def leave_interpreted(*steps):
+    return ["-XX:CompileCommand=quiet", *(f"-XX:CompileCommand=exclude,Chain*::step{step}" for step in steps)]
+
+
+CHAIN_MODES = {
+    "inlined": [],
+    "c2": ["-XX:-Inline", "-XX:-TieredCompilation"],
+    "c1": ["-XX:-Inline", "-XX:TieredStopAtLevel=1"],
+    "odd-interpreted": ["-XX:-Inline", *leave_interpreted(1, 3, 5, 7)],
+    "even-interpreted": ["-XX:-Inline", "-XX:+PreserveFramePointer", *leave_interpreted(2, 4, 6, 8)],
+}
+
+
+@pytest.mark.parametrize("mode", CHAIN_MODES)
+def test_no_frame_is_missing_or_invented(jdk, jvm, mode):
+    process = jvm(jdk, "Chain", "600", flags=[agent(), *CHAIN_MODES[mode]])
+    for walker in "agct", "vm":
+        of_main, short = short_of_main(profile_busy(process, 0.6, "-i", "100us", "--walker", walker).stacks, "Chain.main")
+        assert_share_at_most(short, of_main, 0.003)
+
+        def is_wrong(frames):
+            steps = [int(frame[-1]) for frame in frames if re.search(r"\.step\d$", frame)]
+            return frames[1] == "Chain.main" and steps != list(range(1, len(steps) + 1))
+        assert not of_main.where(is_wrong)
+        assert of_main.share("Chain.step8") > 0.01
+
+
+def test_the_walkers_agree(jdk, jvm):
+    result = profile_busy(jvm(jdk, "Compile", "600"), 2, "-i", "200us", "--walker", "compare")
+    compared = result.number(r"compared on (\d+)")
+    assert compared > 1000
+    assert result.number(r"(\d+) differ in methods") + result.number(r"(\d+) in bytecodes") <= compared / 500
+
+
+def test_annotations_mark_tiers_and_inlining(jdk, jvm, tmp_path):
+    flags = [agent("start,interval=1ms,ann,collapsed,file=out.txt"), "-XX:CompileCommand=quiet",
+             "-XX:CompileCommand=exclude,Split::main", "-XX:CompileCommand=dontinline,Split::burn"]
+    for more, tier in ([], "j"), (["-XX:TieredStopAtLevel=1"], "1"):
+        jvm(jdk, "Split", "0.7", flags=flags + more).wait()
+        pattern = rf"^Split\.main_\[0\];Split\.sixty_\[.\];Split\.burn_\[{tier}\];Split\.mix_\[i\] \d+$"
+        assert re.search(pattern, (tmp_path / "out.txt").read_text(), re.MULTILINE)
+
+
+@pytest.mark.skipif(not shutil.which("go"), reason="go is not installed")
+def test_pprof_shows_inlined_callees(any_jdk, jvm, tmp_path):
+    jvm(any_jdk, "Split", "1", flags=[agent("start,walker=vm,file=out.pb")]).wait()
+    assert re.search(r"Split\.mix \((partial-)?inline\)", run("go", "tool", "pprof", "-top", tmp_path / "out.pb").stdout)
+
+
+@both_walkers
+def test_native_frames_of_a_library_loaded_later(jdk, jvm, walker):
+    process = jvm(jdk, "Guest", GUEST)
+
+    def work():
+        return [ask(process, f"{command} 250", command) for command in ("burn", "up", "odd", "thread")]
+    result = profile(process, work, "-i", "1ms", "--walker", walker)
+    assert result.answer == [0] * 4
+
+    def count(*frames):
+        return result.stacks.where(lambda stack: ";".join(frames) in ";".join(stack)).total()
+    down = "Guest.main", "Guest.run", "Java_Guest_run"
+    assert count(*down, "guest_burn") > 150
+    assert result.stacks.holding(*down, "guest_call_up", "Guest.up", "Shapes.burn").total() > 200
+    assert count(*down, "guest_odd_code", "guest_bare") > 50
+    assert count("Guest.main", "Guest.run", "[broken:native]", "guest_liar") > 50
+    assert count("guest_thread", "guest_burn") > 50
+
+
+def test_methods_of_unloaded_classes_keep_their_names(jdk, jvm):
+    process = jvm(jdk, "Churn", "600", flags=["-XX:ReservedCodeCacheSize=8m"])
+    for walker in "agct", "vm":
+        stacks = profile_busy(process, 1, "-i", "200us", "--walker", walker).stacks.of_thread("worker")
+        named = stacks.holding("Churn$Payload.applyAsLong").total()
+        assert named > 200 and named >= 0.95 * (named + stacks.holding("[unloaded]").total())
+
+
+@both_walkers
+def test_too_deep_a_stack_is_marked(any_jdk, jvm, walker):
+    process = jvm(any_jdk, "Shapes", "deep", "300")
+    whole = profile_shape(process, 200, "-i", "1ms", "--walker", walker).stacks.holding("Shapes.spin")
+    assert {(frames[1], frames.count("Shapes.descend")) for frames in whole} == {("java/lang/Thread.run", 301)}
+    cut = profile_shape(process, 200, "-i", "1ms", "-j", "100", "--walker", walker).stacks.holding("Shapes.spin")
+    assert {(frames[1], len(frames)) for frames in cut} == {("[truncated]", 102)}
+
+
+@both_walkers
+def test_the_deepest_stack_at_the_shortest_interval_leaves_time_to_run(any_jdk, jvm, walker):
+    process = jvm(any_jdk, "Shapes", "deep", "16000", flags=["-XX:MaxJavaStackTraceDepth=-1"])
+    result = profile_shape(process, 200, "-i", "100us", "-j", "16384", "--walker", walker)
+    counted = result.stacks.of_thread("worker").total() + result.stacks.holding("[lost]").total()
+    assert counted * 100_000 == pytest.approx(result.answer, rel=0.15)
+
+
+@pytest.mark.parametrize("flags", ["-XX:+UseG1GC", "-XX:+UseSerialGC -XX:-UseCompressedOops -Xint", "-XX:+UseZGC"])
+def test_virtual_threads_have_their_frozen_frames(jdk, jvm, flags):
+    if jdk.version < 21:
+        pytest.skip(f"JDK {jdk.version} has no virtual threads")
+    process = jvm(jdk, "Shapes", "virtual", "100", flags=flags.split())
+    for walker in "agct", "vm":
+        stacks = profile_shape(process, 600, "-i", "500us", "--walker", walker).stacks.holding("Shapes.yielding")
+        whole = stacks.where(lambda frames: frames[1] != "[truncated]" and not is_broken(frames))
+        assert {frames.count("Shapes.descend") for frames in whole} == {101}
+        assert whole.share("java/util/concurrent/ForkJoinWorkerThread.run", "java/lang/VirtualThread.run") == 1
+        assert whole.total() > 0.9 * stacks.total()
+
+
+def test_frozen_frames_that_cannot_be_read_are_marked(jdk, jvm, tmp_path):
+    if jdk.version < 21:
+        pytest.skip(f"JDK {jdk.version} has no virtual threads")
+    stacks = run_with_hidden_field(jdk, jvm, tmp_path, "Klass::_layout_helper", "virtual").stacks.holding("Shapes.spin")
+    cut = stacks.where(lambda frames: frames.count("Shapes.descend") != 101)
+    assert cut.total() > 100 and all(frames[0] == "[truncated]" or is_broken(frames) for frames in cut)
+
+
+def run_with_hidden_field(jdk, jvm, tmp_path, field, shape):
+    process = jvm(jdk, "Shapes", shape, "100", env={**os.environ, "CPROF_CHAOS_HIDE": field},
+                  flags=[f"-agentpath:{CHAOS_AGENT}=start,interval=1ms,walker=vm,summary,collapsed,file=out.txt"])
+    ask(process, "500", "cpu_ns")
+    process.tell("end")
+    process.wait()
+    return Result(tmp_path / "out.txt")
+
+
+def test_on_an_unknown_jvm_the_walker_stands_aside(jdk, jvm, tmp_path):
+    result = run_with_hidden_field(jdk, jvm, tmp_path, "PcDesc::_pc_offset", "plain")
+    assert re.search("stood aside.*PcDesc::_pc_offset", result.summary)
+    assert result.stacks.share("Shapes.main", "Shapes.burn", "Shapes.spin") > 0.5
+
+
+def test_without_the_code_cache_there_are_no_java_frames_and_no_crash(any_jdk, jvm, tmp_path):
+    result = run_with_hidden_field(any_jdk, jvm, tmp_path, "CodeHeap::_segmap", "plain")
+    assert "there are no Java frames" in result.summary
+    assert result.stacks.where(is_broken).total() > 400

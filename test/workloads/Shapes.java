@@ -1,0 +1,148 @@
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
+import java.lang.reflect.Method;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicLong;
+
+/**
+ * Ways of spending CPU time that profilers count or walk wrongly. Usage: {@code Shapes SHAPE [N]}. Prints "ready",
+ * waits for a line with the milliseconds of CPU time to spend, spends them, and prints "cpu_ns=N" for the threads that
+ * did. It does so for every line, and ends with its input.
+ */
+public class Shapes {
+    static final ThreadMXBean threads = ManagementFactory.getThreadMXBean();
+    static final AtomicLong spent = new AtomicLong();
+    static volatile long sink;
+
+    static void spin(int rounds) {
+        long x = sink | 1;
+        for (int i = 0; i < rounds; i++) x = x * 6364136223846793005L + (x >>> 29);
+        sink = x;
+    }
+
+    static void burn(long nanos) {
+        for (long end = threads.getCurrentThreadCpuTime() + nanos; threads.getCurrentThreadCpuTime() < end; ) spin(50_000);
+    }
+
+    static void measured(Runnable work) {
+        long start = threads.getCurrentThreadCpuTime();
+        work.run();
+        spent.addAndGet(threads.getCurrentThreadCpuTime() - start);
+    }
+
+    static Thread started(String name, Runnable work) {
+        Thread thread = new Thread(null, () -> measured(work), name, 4 << 20);
+        thread.start();
+        return thread;
+    }
+
+    /** Half the time in reads of this many bytes from the kernel's generator, half in Java. */
+    static void syscalls(long nanos, int bytes) {
+        byte[] buffer = new byte[bytes];
+        try (FileInputStream in = new FileInputStream("/dev/urandom")) {
+            for (long end = threads.getCurrentThreadCpuTime() + nanos, start; (start = threads.getCurrentThreadCpuTime()) < end; ) {
+                sink += in.read(buffer);
+                burn(threads.getCurrentThreadCpuTime() - start);
+            }
+        } catch (IOException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    static int descend(int depth, Runnable atBottom) {
+        if (depth > 0) return descend(depth - 1, atBottom) + 1;
+        atBottom.run();
+        return 0;
+    }
+
+    /** Gives up its carrier again and again, so that all but its top frames are frozen. */
+    static void yielding(long nanos) {
+        for (long end = System.nanoTime() + nanos; System.nanoTime() < end; Thread.yield()) spin(200_000);
+    }
+
+    static void virtual(long nanos, int depth) throws Exception {
+        Method start = Thread.class.getMethod("startVirtualThread", Runnable.class);
+        for (int i = 0; i < 20; i++) {
+            ((Thread) start.invoke(null, (Runnable) () -> descend(depth, () -> yielding(nanos / 20)))).join();
+            if (i % 5 == 0) System.gc();
+        }
+    }
+
+    static void crowd(int count) {
+        CountDownLatch never = new CountDownLatch(1);
+        for (int i = 0; i < count; i++) {
+            Thread idle = new Thread(null, () -> {
+                try {
+                    never.await();
+                } catch (InterruptedException e) {
+                    sink++;
+                }
+            }, "idle-" + i, 256 << 10);
+            idle.setDaemon(true);
+            idle.start();
+        }
+    }
+
+    static void openFiles(int count) throws IOException {
+        List<FileInputStream> files = new ArrayList<>();
+        for (int i = 0; i < count; i++) files.add(new FileInputStream("/dev/null"));
+        for (FileInputStream file : files) file.close();
+    }
+
+    static void spend(String shape, long nanos, int n) throws Exception {
+        switch (shape) {
+        case "syscalls":
+            started("worker", () -> syscalls(nanos, n)).join();
+            break;
+        case "short":
+            while (spent.get() < nanos) started("worker", () -> burn(2_000_000)).join();
+            break;
+        case "unequal": // worker-K gets K shares
+            List<Thread> all = new ArrayList<>();
+            for (int i = 1; i <= n; i++) {
+                long share = nanos * i / (n * (n + 1) / 2);
+                all.add(started("worker-" + i, () -> burn(share)));
+            }
+            for (Thread thread : all) thread.join();
+            break;
+        case "deep": // a fixed amount of work, about a nanosecond a round, so that ending proves progress
+            started("worker", () -> descend(n, () -> {
+                for (long done = 0; done < nanos; done += 100_000) spin(100_000);
+            })).join();
+            break;
+        case "virtual":
+            virtual(nanos, n);
+            break;
+        case "crowd":
+            openFiles(800);
+            started("worker", () -> burn(nanos)).join();
+            break;
+        case "exec":
+            for (int i = 0; i < n; i++) {
+                burn(nanos / n);
+                Process child = new ProcessBuilder("ls", "-l", "/proc/self/fd").inheritIO().start();
+                if (child.waitFor() != 0) throw new IllegalStateException("the child ended with " + child.exitValue());
+            }
+            break;
+        default:
+            measured(() -> burn(nanos));
+        }
+    }
+
+    public static void main(String[] args) throws Exception {
+        int n = args.length > 1 ? Integer.parseInt(args[1]) : 0;
+        if (args[0].equals("crowd")) crowd(n);
+        System.out.println("ready");
+        for (java.util.Scanner lines = new java.util.Scanner(System.in); lines.hasNextLong(); ) {
+            spent.set(0);
+            long millis = lines.nextLong();
+            if (millis < 0) System.exit((int) -millis);
+            spend(args[0], millis * 1_000_000, n);
+            System.out.println("cpu_ns=" + spent);
+        }
+    }
+}
