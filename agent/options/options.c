@@ -73,7 +73,7 @@ int option_apply(struct options *options, const struct option_row *row, const ch
     if (result < 0)
         return error_set(error, -result, "bad value '%.200s' for %s: %s", value ? value : "", typed, error->text);
     /* A setter that has set other options in its turn has been recorded through them. */
-    if ((row->tools & TOOL_AGENT) && options->for_agent.size == recorded)
+    if (option_find(row->name, TOOL_AGENT) && options->for_agent.size == recorded)
         buffer_printf(&options->for_agent, "%s%s%s%c", row->name, value ? "=" : "", value ? value : "", '\0');
     return options->for_agent.failed ? error_set(error, ENOMEM, "out of memory") : 0;
 }
