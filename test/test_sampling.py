@@ -1,15 +1,15 @@
 """The three ways to profile, and totals that are true."""
+import fcntl
 import os
 import re
+import select
 import shutil
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness.build import HELPERS, agent, attach, run
-from harness.processes import wait_until
+from harness.build import AGENT, HELPERS, agent, attach, run
 from harness.sampling import (AS_NOBODY, Result, ask, collect, copy_for_nobody, profile_busy, profile_shape, spend_cpu)
 from harness.stacks import Stacks
 
@@ -89,13 +89,13 @@ def assert_total(result, interval_ns=MILLISECOND, within=0.07):
 
 
 @needs_perf_events
-@pytest.mark.parametrize("read_bytes", [4096, 40 << 20], ids=["short-calls", "long-calls"])
+@pytest.mark.parametrize("read_bytes", [65536, 40 << 20], ids=["short-calls", "long-calls"])
 def test_time_in_system_calls_is_counted_with_kernel_frames(any_jdk, jvm, read_bytes):
     result = profile_shape(jvm(any_jdk, "Shapes", "syscalls", str(read_bytes)), 1500, "-i", "1ms")
     assert "Sampler: perf_events" in result.summary and result.notices == ""
     assert_total(result)
     worker = result.stacks.of_thread("worker")
-    assert worker.share("java/io/FileInputStream.read") == pytest.approx(0.47, abs=0.07)
+    assert worker.share("java/io/FileInputStream.read") == pytest.approx(0.5, abs=0.05)
     assert worker.where(lambda frames: frames[-1].endswith("_[k]")).share("java/io/FileInputStream.read") > 0.5
 
 
@@ -126,7 +126,8 @@ def test_busy_threads_each_get_their_own_share(any_jdk, jvm, event):
 
 def test_itimer_samples(any_jdk, jvm):
     result = profile_shape(jvm(any_jdk, "Shapes", "unequal", "1"), 1000, "-e", "itimer")
-    assert_total(result, 10 * MILLISECOND, within=0.2)
+    assert result.stacks.total() * 10 == pytest.approx(result.number(r"used (\d+) ms"), rel=0.2)
+    assert result.stacks.of_thread("worker").share("Shapes.burn") > 0.9
 
 
 @needs_perf_events
@@ -155,19 +156,22 @@ def test_distinct_stacks_beyond_the_limit_count_as_overflow(any_jdk, jvm):
     assert result.stacks.total() / 2 == pytest.approx(result.number(r"used (\d+) ms"), rel=0.07)
 
 
-def test_samples_that_find_the_ring_full_count_as_lost(any_jdk, jvm, tmp_path):
-    """The agent's thread is held up by opening a pipe that nobody reads yet."""
+def test_samples_that_find_the_ring_full_count_as_lost(any_jdk, jvm, spawn, tmp_path):
+    """The agent's thread is held up by a dump into a small pipe that is not being read."""
     pipe = tmp_path / "pipe.collapsed"
     os.mkfifo(pipe)
+    reader = os.open(pipe, os.O_RDWR)
+    fcntl.fcntl(reader, fcntl.F_SETPIPE_SZ, 4096)
     process = jvm(any_jdk, "Shapes", "deep", "2000")
     attach("start", "-i", "1ms", process.pid)
-    dump = subprocess.Popen([any_jdk.tool("jcmd"), str(process.pid), "JVMTI.agent_load", agent()[11:],
-                             f'"dump,file={pipe}"'], stdout=subprocess.DEVNULL)
-    wait_until(lambda: "wait_for_partner" in "".join(path.read_text() for path in
-                                                     Path(f"/proc/{process.pid}/task").glob("*/wchan")), "the pipe")
-    cpu_ns = ask(process, "500", "cpu_ns")
-    pipe.read_text()
-    dump.wait()
+    cpu_ns = ask(process, "20", "cpu_ns")
+    dump = spawn(any_jdk.tool("jcmd"), process.pid, "JVMTI.agent_load", AGENT, f'"dump,file={pipe}"')
+    assert select.select([reader], [], [], 60)[0]
+    cpu_ns += ask(process, "500", "cpu_ns")
+    while dump.alive:
+        if select.select([reader], [], [], 0.05)[0]:
+            os.read(reader, 65536)
+    os.close(reader)
     attach("stop", "-o", "summary,collapsed", "-f", tmp_path / "out.txt", process.pid)
     stacks = Result(tmp_path / "out.txt").stacks
     assert stacks.share("[lost]") > 0.3

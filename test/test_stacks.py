@@ -78,7 +78,7 @@ def test_the_walkers_agree(jdk, jvm):
 def test_annotations_mark_tiers_and_inlining(jdk, jvm, tmp_path):
     flags = [agent("start,interval=1ms,ann,collapsed,file=out.txt"), "-XX:CompileCommand=quiet",
              "-XX:CompileCommand=exclude,Split::main", "-XX:CompileCommand=dontinline,Split::burn"]
-    for more, tier in ([], "j"), (["-XX:TieredStopAtLevel=1"], "1"):
+    for more, tier in ([], "j"), (["-XX:TieredStopAtLevel=1", "-XX:CompileCommand=inline,Split::mix"], "1"):
         jvm(jdk, "Split", "0.7", flags=flags + more).wait()
         pattern = rf"^Split\.main_\[0\];Split\.sixty_\[.\];Split\.burn_\[{tier}\];Split\.mix_\[i\] \d+$"
         assert re.search(pattern, (tmp_path / "out.txt").read_text(), re.MULTILINE)
@@ -128,7 +128,7 @@ def test_too_deep_a_stack_is_marked(any_jdk, jvm, walker):
 
 @both_walkers
 def test_the_deepest_stack_at_the_shortest_interval_leaves_time_to_run(any_jdk, jvm, walker):
-    process = jvm(any_jdk, "Shapes", "deep", "16000", flags=["-XX:MaxJavaStackTraceDepth=-1"])
+    process = jvm(any_jdk, "Shapes", "deep", "16000")
     result = profile_shape(process, 200, "-i", "100us", "-j", "16384", "--walker", walker)
     counted = result.stacks.of_thread("worker").total() + result.stacks.holding("[lost]").total()
     assert counted * 100_000 == pytest.approx(result.answer, rel=0.15)
@@ -174,3 +174,10 @@ def test_without_the_code_cache_there_are_no_java_frames_and_no_crash(any_jdk, j
     result = run_with_hidden_field(any_jdk, jvm, tmp_path, "CodeHeap::_segmap", "plain")
     assert "there are no Java frames" in result.summary
     assert result.stacks.where(is_broken).total() > 400
+
+
+def test_a_jvm_on_which_async_get_call_trace_gives_up_at_once(jdk, jvm):
+    if jdk.version > 8:
+        pytest.skip(f"JDK {jdk.version} refuses a negative MaxJavaStackTraceDepth")
+    result = profile_shape(jvm(jdk, "Shapes", "deep", "10", flags=["-XX:MaxJavaStackTraceDepth=-1"]), 200, "-i", "1ms")
+    assert {frames.count("Shapes.descend") for frames in result.stacks.holding("Shapes.spin")} == {11}

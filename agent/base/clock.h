@@ -18,6 +18,12 @@ static inline int64_t clock_monotonic_ns(void) {
     return clock_read_ns(CLOCK_MONOTONIC);
 }
 
+/* The CPU clock of a thread of this process, as the kernel numbers it. */
+static inline clockid_t clock_of_thread(int32_t tid) {
+    enum { PER_THREAD_SCHEDULER_CLOCK = 6 };
+    return (clockid_t)(~(uint32_t)tid << 3 | PER_THREAD_SCHEDULER_CLOCK);
+}
+
 static inline struct timespec clock_timespec(int64_t ns) {
     return (struct timespec){.tv_sec = ns / SECOND_NS, .tv_nsec = ns % SECOND_NS};
 }

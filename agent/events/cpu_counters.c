@@ -64,8 +64,9 @@ static int arm_perf_event(struct cpu_counter *counter, int32_t tid) {
         tally.without_kernel_frames += !counter->ring;
     }
     cpu_signal.counter_of_fd[fd] = (uint16_t)(counter - cpu_signal.counters);
-    counter->tid = tid;
-    /* One signal only, so that a short first period does not repeat in a thread that blocks the signal. */
+    counter->armed_cpu_ns = clock_read_ns(clock_of_thread(tid));
+ counter->tid = tid;
+ /* One signal only, so that a short first period does not repeat in a thread that blocks the signal. */
     ioctl(fd, PERF_EVENT_IOC_REFRESH, 1);
     tally.with_perf++;
     return 0;
@@ -73,13 +74,13 @@ static int arm_perf_event(struct cpu_counter *counter, int32_t tid) {
 
 /* By system call: glibc's timer_create allocates, and older headers cannot name the thread. */
 static int arm_timer(struct cpu_counter *counter, int32_t tid) {
-    enum { PER_THREAD_SCHEDULER_CLOCK = 6 };
+    
     size_t index = (size_t)(counter - cpu_signal.counters);
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
                              .sigev_signo = CPU_SIGNAL,
                              .sigev_value.sival_ptr = (void *)(CPU_TIMER_TAG + index),
                              ._sigev_un._tid = tid};
-    if (syscall(SYS_timer_create, ~(uint32_t)tid << 3 | PER_THREAD_SCHEDULER_CLOCK, &event, &timers[index]) != 0)
+    if (syscall(SYS_timer_create, clock_of_thread(tid), &event, &timers[index]) != 0)
         return errno == EINVAL ? -ESRCH : -errno;
     *counter = (struct cpu_counter){.fd = -1};
     counter->tid = tid;

@@ -27,9 +27,9 @@ struct tick {
     uint64_t kernel_pcs[MAX_KERNEL_FRAMES];
 };
 
-static int64_t now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+static int64_t clock_ns(clockid_t clock) {
+ struct timespec now;
+ clock_gettime(clock, &now);
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
@@ -97,13 +97,17 @@ static void record_perf_event(struct tick *tick) {
         record_current_count(tick);
     if (counter->in_first_period) {
         counter->in_first_period = false;
+/* The event has stood still since it fired, perhaps all through a long system call. */
+int64_t beyond_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - counter->armed_cpu_ns - counter->next_tick;
+if (cpu_signal.counts_time && !cpu_signal.drops_kernel_time && beyond_ns >= 0)
+record(tick, 1 + beyond_ns / cpu_signal.interval);
         ioctl(counter->fd, PERF_EVENT_IOC_PERIOD, &cpu_signal.interval);
         ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
     }
 }
 
 static void take_sample(struct cpu_counter *counter, int64_t timer_ticks, const ucontext_t *context) {
-    int64_t begin_ns = now_ns();
+    int64_t begin_ns = clock_ns(CLOCK_MONOTONIC);
     struct tick tick;
     tick.counter = counter;
     tick.context = context;
@@ -118,7 +122,7 @@ static void take_sample(struct cpu_counter *counter, int64_t timer_ticks, const 
     if (tick.has_walked) {
         recorder_finish(tick.walk);
         /* The clock counts our walk too. Leaving the thread alone for as long again keeps half its time its own. */
-        int64_t end_ns = now_ns(), spent_ns = end_ns - begin_ns;
+        int64_t end_ns = clock_ns(CLOCK_MONOTONIC), spent_ns = end_ns - begin_ns;
         counter->quiet_until_ns = end_ns + (spent_ns < LONGEST_QUIET_NS ? spent_ns : LONGEST_QUIET_NS);
     }
 }

@@ -26,13 +26,14 @@ static void move_to_java_caller(struct walk *walk, struct machine_frame caller) 
 
 static void step_interpreted(struct walk *walk) {
     struct machine_frame caller;
-    /* The interpreter also calls the runtime between removing a frame and finding an exception's handler. */
-    bool may_be_unsettled = walk->interrupted || (walk->count > 0 && walk->frames[walk->count - 1].kind == RAW_NATIVE &&
+    /* Without a frame, the interpreter also calls math routines and the search for an exception's handler. */
+    bool may_be_unsettled = walk->interrupted || (walk->count > 0 && walk->frames[walk->count - 1].kind <= RAW_STUB &&
                                                   !walk->upcall_begin && !java_thread_anchor(&walk->thread).sp);
     if (may_be_unsettled && unsettled_interpreter_caller(walk, &caller)) {
         walk_add_address(walk, RAW_STUB);
-        if (!walk->done)
-            walk_move(walk, caller);
+        if (!code_cache_contains(caller.pc))
+            walk_end(walk, BROKEN("interpreter"));
+        walk_move(walk, caller);
         return;
     }
     uintptr_t fp = walk->at.fp, live_bcp = walk->context ? context_register(walk->context, INTERPRETER_BCP) : 0;

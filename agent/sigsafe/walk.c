@@ -119,7 +119,7 @@ void walk_stack(struct walk *walk, struct walk_start start) {
     walk->agct_is_due = walk->mode != WALK_VM;
     walk->thread = (struct java_thread){0};
     walk->anchor = (struct machine_frame){0};
-    walk->context = start.context;
+    walk->context = walk->first_context = start.context;
     walk->interrupted = start.context != NULL;
     walk->at = start.context ? context_frame(start.context) : start.frame;
 

@@ -39,7 +39,8 @@ struct walk {
     struct machine_frame at;
     bool interrupted;            /* `at` is an instruction about to run, not a return address */
     const ucontext_t *context;   /* all registers, while `at` is the first frame */
-    struct machine_frame anchor; /* the Java frame that the native frames ahead lead to; sp is 0 for none */
+    const ucontext_t *first_context;
+ struct machine_frame anchor; /* the Java frame that the native frames ahead lead to; sp is 0 for none */
     uint32_t upcall_begin;       /* where the native frames below the last Java frame begin; 0 for nowhere */
     struct trace trace;
 };

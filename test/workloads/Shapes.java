@@ -45,7 +45,8 @@ public class Shapes {
         byte[] buffer = new byte[bytes];
         try (FileInputStream in = new FileInputStream("/dev/urandom")) {
             for (long end = threads.getCurrentThreadCpuTime() + nanos, start; (start = threads.getCurrentThreadCpuTime()) < end; ) {
-                sink += in.read(buffer);
+                do sink += in.read(buffer);
+                while (threads.getCurrentThreadCpuTime() - start < 3_300_000);
                 burn(threads.getCurrentThreadCpuTime() - start);
             }
         } catch (IOException e) {

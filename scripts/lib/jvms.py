@@ -1,0 +1,78 @@
+"""Runs the workloads of the test build, for the soak and the benchmark."""
+import os
+import re
+import shutil
+import signal
+import subprocess
+import time
+from pathlib import Path
+from typing import Mapping, Optional, Sequence
+
+BUILD = Path(os.environ.get("CPROF_BUILD", Path(__file__).resolve().parents[2] / "build")).resolve()
+ATTACH = BUILD / "bin/cprof-attach"
+AGENT = BUILD / "lib/libcprof.so"
+CLASSPATH = f"{BUILD}/test/classes:/usr/share/java/h2.jar"
+PATIENCE_S = 180
+
+
+def jdk_homes() -> list[Path]:
+    listed = os.environ.get("CPROF_JDKS")
+    return list(map(Path, listed.split(":"))) if listed else [Path(shutil.which("javac") or "").resolve().parents[1]]
+
+
+def find(pattern: str, text: str) -> str:
+    match = re.search(pattern, text, re.MULTILINE)
+    if not match:
+        raise RuntimeError(f"no {pattern!r} in:\n{text[-2000:]}")
+    return match.group(1)
+
+
+def jdk_version(home: Path) -> int:
+    banner = subprocess.run([home / "bin/java", "-version"], capture_output=True, text=True, check=True).stderr
+    return int(find(r'version "(?:1\.)?(\d+)', banner))
+
+
+class Jvm:
+    """A workload, which has printed "ready" if `waits`. Leaving a with statement kills it."""
+
+    def __init__(self, home: Path, arguments: Sequence[str], flags: Sequence[str], folder: Path,
+                 environment: Optional[Mapping[str, str]] = None, prefix: Sequence[str] = (), waits: bool = True):
+        self.home, self.folder = home, folder
+        self.log = folder / f"jvm-{time.monotonic_ns()}.log"
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen([*prefix, str(home / "bin/java"), *flags, "-cp", CLASSPATH, *arguments],
+                                            cwd=folder, stdin=subprocess.PIPE, stdout=log, stderr=subprocess.STDOUT,
+                                            env={**os.environ, **(environment or {})})
+        self.pid = self.process.pid
+        if waits:
+            self.expect("^(ready)")
+
+    def __enter__(self) -> "Jvm":
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.process.kill()
+        self.process.wait()
+        Path(f"/tmp/.java_pid{self.pid}").unlink(missing_ok=True)
+
+    def expect(self, pattern: str) -> str:
+        """Waits for a pattern in the output, and returns its group."""
+        deadline = time.monotonic() + PATIENCE_S
+        while (self.process.poll() is None and time.monotonic() < deadline and
+               not re.search(pattern, self.log.read_text(), re.MULTILINE)):
+            time.sleep(0.05)
+        return find(pattern, self.log.read_text())
+
+    def tell(self, text: str) -> None:
+        assert self.process.stdin
+        self.process.stdin.write(text.encode())
+        self.process.stdin.flush()
+
+    def status_mb(self, field: str) -> float:
+        return int(find(rf"^{field}:\s*(\d+)", Path(f"/proc/{self.pid}/status").read_text())) / 1024
+
+    def end(self) -> None:
+        """Fails unless the JVM is still running and shuts down in order."""
+        self.process.terminate()
+        if self.process.wait(PATIENCE_S) != 128 + signal.SIGTERM:
+            raise RuntimeError(f"the JVM ended with {self.process.returncode}:\n{self.log.read_text()[-2000:]}")
