@@ -3,11 +3,17 @@
 #include <stdio.h>
 
 static const struct event_source *const sources[EVENT_KIND_COUNT] = {
-    [EVENT_CPU] = &cpu_source,
+    [EVENT_CPU] = &cpu_source,         [EVENT_ALLOC] = &alloc_source,
+    [EVENT_LOCK] = &lock_source,       [EVENT_NATIVEMEM] = &nativemem_source,
+    [EVENT_LIVE_HEAP] = &alloc_source, [EVENT_LIVE_NATIVE] = &nativemem_source,
 };
 
 const struct event_source *event_source_for(enum event_kind kind) {
     return sources[kind];
+}
+
+const struct token_keeper *event_token_keeper_for(enum event_kind kind) {
+    return kind == EVENT_LIVE_HEAP ? &heap_tokens : kind == EVENT_LIVE_NATIVE ? &native_tokens : NULL;
 }
 
 void event_sources_append_list(struct buffer *text) {
@@ -23,6 +29,15 @@ void event_describe(struct profile_info *info, const char *event, const char *ty
     snprintf(info->period_type.type, sizeof info->period_type.type, "%s", type);
     snprintf(info->period_type.unit, sizeof info->period_type.unit, "%s", unit);
     info->values[1] = info->period_type;
+}
+
+void event_describe_values(struct profile_info *info, const char *count_type, const char *total_type) {
+    info->values[1] = info->values[0];
+    info->values[2] = info->period_type;
+    snprintf(info->values[1].type, sizeof info->values[1].type, "%s", count_type);
+    snprintf(info->values[2].type, sizeof info->values[2].type, "%s", total_type);
+    info->value_count = 3;
+    info->default_value = 2;
 }
 
 void event_append_list_line(struct buffer *text, const char *event, const char *meaning) {

@@ -27,14 +27,25 @@ struct event_source {
     void (*append_list)(struct buffer *text);
 };
 
+/* How the samples of a live kind are followed. Each carries a token, which must be released once, even after stop. */
+struct token_keeper {
+    bool (*is_live)(JNIEnv *jni, uint64_t token);
+    void (*release)(JNIEnv *jni, uint64_t token);
+};
+
 /* NULL for a kind that has none. */
 const struct event_source *event_source_for(enum event_kind kind);
+const struct token_keeper *event_token_keeper_for(enum event_kind kind);
 void event_sources_append_list(struct buffer *text);
 
 /* For a source's start: samples/count, then this total, which is also what the period counts. */
 void event_describe(struct profile_info *info, const char *event, const char *type, const char *unit, int64_t period);
+/* After that, for an event that also counts things: samples/count, then their number, then their total. */
+void event_describe_values(struct profile_info *info, const char *count_type, const char *total_type);
 void event_append_list_line(struct buffer *text, const char *event, const char *meaning);
 
 extern const struct event_source cpu_source;
+extern const struct event_source alloc_source, lock_source, nativemem_source;
+extern const struct token_keeper heap_tokens, native_tokens;
 
 #endif

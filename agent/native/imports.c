@@ -1,6 +1,5 @@
 #include "native/imports.h"
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/mman.h>
 
@@ -47,7 +46,18 @@ static void visit_relocations(const struct image *image, int table_tag, int size
     }
 }
 
-void imports_replace(const struct dl_phdr_info *library, import_chooser *choose, void *context) {
+static bool defines(const struct image *image, int table_tag, int size_tag, const void *address) {
+    const Elf64_Rela *relocations = table(image, table_tag);
+    const Elf64_Sym *symbols = table(image, DT_SYMTAB);
+    for (size_t i = 0; i < image->dynamic[size_tag] / sizeof *relocations; i++) {
+        const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
+        if (symbol->st_shndx != SHN_UNDEF && image->base + symbol->st_value == (uintptr_t)address)
+            return true;
+    }
+    return false;
+}
+
+static struct image read_image(const struct dl_phdr_info *library) {
     struct image image = {.base = library->dlpi_addr};
     for (const Elf64_Phdr *header = library->dlpi_phdr; header < library->dlpi_phdr + library->dlpi_phnum; header++) {
         uintptr_t address = image.base + header->p_vaddr;
@@ -60,6 +70,16 @@ void imports_replace(const struct dl_phdr_info *library, import_chooser *choose,
                 if (entry->d_tag > 0 && entry->d_tag < DT_NUM)
                     image.dynamic[entry->d_tag] = entry->d_un.d_val;
     }
+    return image;
+}
+
+bool imports_is_own_definition(const struct dl_phdr_info *library, const void *address) {
+    struct image image = read_image(library);
+    return defines(&image, DT_JMPREL, DT_PLTRELSZ, address) || defines(&image, DT_RELA, DT_RELASZ, address);
+}
+
+void imports_replace(const struct dl_phdr_info *library, import_chooser *choose, void *context) {
+    struct image image = read_image(library);
     visit_relocations(&image, DT_JMPREL, DT_PLTRELSZ, choose, context);
     visit_relocations(&image, DT_RELA, DT_RELASZ, choose, context);
 }

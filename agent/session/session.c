@@ -38,11 +38,13 @@ static void drain_ring(struct session *session, JNIEnv *jni) {
     /* Only what is there now, so that busy writers cannot keep us here. */
     uint64_t end = recorder.ring.written;
     for (const struct raw_sample *raw; recorder.ring.read < end && (raw = ring_peek(&recorder.ring));) {
-        if (session->streams[raw->event].profile)
-            stream_add(&session->streams[raw->event], jni, raw);
+        stream_add(&session->streams[raw->event], jni, raw);
         ring_release(&recorder.ring);
     }
     recorder.wake_is_sent = false;
+    FOR_EACH_STREAM(stream, session) {
+        stream_close(stream);
+    }
 }
 
 void session_drain(struct session *session, JNIEnv *jni) {

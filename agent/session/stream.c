@@ -12,15 +12,29 @@
 /* The launcher has all that was sent, so the JVM need not keep more than this of it. */
 enum { SENT_TABLES_BYTES = 4 << 20 };
 
-/* Keeps the old profile if there is no memory for a new one. */
+static bool is_live(const struct stream *stream) {
+    return event_token_keeper_for(stream->kind) != NULL;
+}
+
+static size_t profile_limit_bytes(const struct stream *stream) {
+    return stream->limit_bytes - stream->live.limit * sizeof(struct live_sample);
+}
+
+/* Only the stacks of live samples come along. Keeps the old profile if there is no memory for a new one. */
 static int renew_profile(struct stream *stream, const struct profile_info *info) {
     struct profile *profile = NULL;
     struct stack_namer *namer;
-    if (profile_create(info, stream->limit_bytes, &profile) < 0 ||
+    struct profile_copier *copier = NULL;
+    if (profile_create(info, profile_limit_bytes(stream), &profile) < 0 ||
+        profile_copier_create(stream->profile, profile, NULL, NULL, &copier) < 0 ||
         stack_namer_create(profile, stream->with_tiers, &namer) < 0) {
+        profile_copier_destroy(copier);
         profile_destroy(profile);
         return -ENOMEM;
     }
+    live_samples_move(&stream->live, copier);
+    profile_copier_destroy(copier);
+    stream->renewed_bytes = profile_bytes(profile);
     stack_namer_destroy(stream->namer);
     profile_destroy(stream->profile);
     stream->profile = profile;
@@ -54,6 +68,8 @@ int stream_start(struct stream *stream, const struct event_run *run, int64_t ori
     int result = source->start(run, &info, notices, error);
     if (result < 0)
         return result;
+    if (is_live(stream))
+        live_samples_open(&stream->live, event_token_keeper_for(stream->kind), run->jni, stream->limit_bytes / 4);
     if (!stream->profile) {
         open_accounts(stream, origin_ns);
         if (renew_profile(stream, &info) < 0) {
@@ -82,7 +98,13 @@ void stream_stop(struct stream *stream, const struct event_run *run) {
     append_source_notes(stream, &stream->notes_at_stop);
 }
 
+void stream_close(struct stream *stream) {
+    if (!stream->is_running)
+        live_samples_close(&stream->live);
+}
+
 void stream_release(struct stream *stream) {
+    live_samples_release(&stream->live);
     stack_namer_destroy(stream->namer);
     profile_destroy(stream->profile);
     buffer_release(&stream->notes_at_stop);
@@ -96,7 +118,38 @@ static void add_sample(struct stream *stream, const struct sample *sample) {
     stream->total += sample->values[profile_info(stream->profile)->default_value];
 }
 
+/* The stacks of samples that have died would fill the profile in the end. Copying the others out is paid for by the
+ * growth since the last time. */
+static void shed_dead_stacks(struct stream *stream) {
+    size_t bytes = profile_bytes(stream->profile), half_bytes = profile_limit_bytes(stream) / 2;
+    if ((bytes > SENT_TABLES_BYTES || bytes > half_bytes) && bytes > stream->renewed_bytes / 4 * 5) {
+        live_samples_sweep(&stream->live);
+        if (renew_profile(stream, profile_info(stream->profile)) < 0)
+            stream->renewed_bytes = bytes;
+    }
+}
+
+static void add_live_sample(struct stream *stream, JNIEnv *jni, const struct raw_sample *raw) {
+    if (!stream->profile || !stream->live.keeper) {
+        event_token_keeper_for(stream->kind)->release(jni, raw->token);
+        return;
+    }
+    shed_dead_stacks(stream);
+    struct live_sample *kept = live_samples_add(&stream->live, raw);
+    if (!kept)
+        return;
+    struct sample named;
+    stack_namer_name(stream->namer, jni, raw, &named);
+    kept->stack = named.stack;
+    kept->labels = named.labels;
+    kept->offset_ns = raw->time_ns - stream->origin_ns;
+}
+
 void stream_add(struct stream *stream, JNIEnv *jni, const struct raw_sample *raw) {
+    if (is_live(stream))
+        add_live_sample(stream, jni, raw);
+    if (is_live(stream) || !stream->profile)
+        return;
     struct sample sample = {.offset_ns = raw->time_ns - stream->origin_ns, .values = raw->values};
     stack_namer_name(stream->namer, jni, raw, &sample);
     add_sample(stream, &sample);
@@ -107,7 +160,9 @@ void stream_add_lost(struct stream *stream, int64_t now_ns) {
     int64_t values[RAW_VALUE_COUNT], any = 0;
     for (int i = 0; i < RAW_VALUE_COUNT; i++)
         any |= values[i] = atomic_exchange(&recorder.lost[stream->kind][i], 0);
-    if (!any)
+    /* Nobody knows how much of it is live. */
+    stream->live.lost_bytes += is_live(stream) ? values[RAW_VALUE_COUNT - 1] : 0;
+    if (!any || is_live(stream))
         return;
     uint32_t stack =
         profile_add_stack(stream->profile, 0, profile_add_named_frame(stream->profile, FRAME_MARKER, "[lost]"));
@@ -145,11 +200,16 @@ static void append_walker_notes(const struct stream *stream, struct buffer *note
 void stream_settle(struct stream *stream) {
     account_time(stream);
     profile_set_time(stream->profile, stream->start_ns, stream->duration_ns);
+    if (is_live(stream)) {
+        live_samples_fill(&stream->live, stream->profile);
+        stream->sample_count = profile_total(stream->profile, 0);
+    }
     struct buffer notes = {0};
     if (stream->is_running)
         append_source_notes(stream, &notes);
     else
         buffer_append_text(&notes, buffer_text(&stream->notes_at_stop));
+    live_samples_append_notes(&stream->live, &notes);
     append_coverage(stream, &notes);
     append_walker_notes(stream, &notes);
     profile_set_notes(stream->profile, buffer_text(&notes));
@@ -161,11 +221,13 @@ void stream_send(struct stream *stream, struct buffer *out) {
     delta_encode(stream->profile, stream->kind, &stream->cursor, out);
     profile_clear_samples(stream->profile);
     size_t bytes = profile_bytes(stream->profile);
-    if (bytes > SENT_TABLES_BYTES || bytes > stream->limit_bytes / 2)
+    if (!is_live(stream) && (bytes > SENT_TABLES_BYTES || bytes > stream->limit_bytes / 2))
         renew_profile(stream, profile_info(stream->profile));
 }
 
 void stream_begin_period(struct stream *stream, int64_t now_ns) {
+    if (is_live(stream))
+        return;
     profile_clear_samples(stream->profile);
     renew_profile(stream, profile_info(stream->profile));
     open_accounts(stream, now_ns);

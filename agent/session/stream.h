@@ -2,6 +2,7 @@
 #ifndef CPROF_SESSION_STREAM_H
 #define CPROF_SESSION_STREAM_H
 #include "events/event_source.h"
+#include "events/live_samples.h"
 #include "link/delta.h"
 #include "session/stack_namer.h"
 
@@ -17,6 +18,10 @@ struct stream {
     struct delta_cursor cursor;
     struct buffer notes_at_stop;
 
+    /* A live kind keeps its samples here, and its profile gets them when it is settled. */
+    struct live_samples live;
+    size_t renewed_bytes; /* what the profile took when it held only the stacks of live samples */
+
     /* These cover all that has been recorded, also what has been sent away since. */
     int64_t origin_ns, start_ns; /* the same moment on the monotonic clock, and since 1970 */
     int64_t accounted_ns, duration_ns;
@@ -24,20 +29,24 @@ struct stream {
     int64_t sample_count, imprecise_count, total;
 };
 
-/* Starts the source. A stream that has run before goes on with its profile. */
+/* Starts the source. A stream that has run before goes on with its profile; a live one begins anew, because
+ * it does not know what was freed meanwhile. */
 int stream_start(struct stream *stream, const struct event_run *run, int64_t origin_ns, struct buffer *notices,
                  struct error *error);
 void stream_stop(struct stream *stream, const struct event_run *run);
+/* Once the ring has been drained after a stop: what is live now stays in the profile for good. */
+void stream_close(struct stream *stream);
 void stream_release(struct stream *stream);
 
+/* Takes any sample of its kind, even without a profile. */
 void stream_add(struct stream *stream, JNIEnv *jni, const struct raw_sample *raw);
 /* Counts what the recorder has lost since the last call. */
 void stream_add_lost(struct stream *stream, int64_t now_ns);
-/* Brings the profile's duration and notes up to date. */
+/* Brings the profile's duration and notes up to date, and the samples of a live one. */
 void stream_settle(struct stream *stream);
 /* Appends a delta, and forgets its samples. */
 void stream_send(struct stream *stream, struct buffer *out);
-/* Begins a new, empty profile with new accounts. */
+/* Begins a new, empty profile with new accounts. A live one just goes on. */
 void stream_begin_period(struct stream *stream, int64_t now_ns);
 
 #endif

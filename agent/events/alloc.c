@@ -1,0 +1,122 @@
+/* Allocations on the Java heap, from HotSpot's own sampler. A live sample's token is a weak reference.
+ *
+ * Before JDK 25 that sampler miscounts by up to its interval whenever an object does not fit the thread's TLAB, which
+ * at 512k shifts a fifth of the bytes from large objects to small ones. So it runs at a short interval, and we keep as
+ * many of its samples as the user's interval would have given. One that is not kept needs no walk. */
+#include <errno.h>
+
+#include "events/allocations.h"
+#include "events/chance.h"
+#include "events/class_name.h"
+#include "jvm/jvm.h"
+#include "jvm/threads.h"
+#include "sigsafe/recorder.h"
+
+enum { FIRST_JDK = 11, LAST_JDK_WITH_CARRY = 12 };
+enum { HOTSPOT_USUAL_INTERVAL = 512 << 10, HOTSPOT_LONGEST_INTERVAL = 32 << 10 };
+
+static const jvmtiCapabilities capability = {.can_generate_sampled_object_alloc_events = 1};
+static struct allocations heap = {.all_kind = EVENT_ALLOC, .live_kind = EVENT_LIVE_HEAP};
+static _Atomic int32_t hotspot_interval = HOTSPOT_USUAL_INTERVAL;
+/* A thread draws the distance to its next sample when it is born and at each sample, so a new interval reaches it only
+ * then. This is the interval of its last draw; 0 if we saw none. */
+static EAGER_THREAD_LOCAL int32_t drawn_interval;
+
+static void *note_first_draw(int32_t tid) {
+    if (tid == recorder_tid() && !drawn_interval)
+        drawn_interval = hotspot_interval;
+    return NULL;
+}
+
+static const struct thread_watcher watcher = {.started = note_first_draw};
+
+/* JDK 11 takes the rest of a sampled object off the next distance, unless that would end within it. In a run of like
+ * objects, the one after a sample is then missed less often, by the mean of exp(-rest / interval). */
+static double chance_of_offer(int64_t size, int32_t interval) {
+    static EAGER_THREAD_LOCAL int64_t size_before;
+    bool is_in_run = size < 2 * size_before && size_before < 2 * size;
+    size_before = size;
+    double hit = chance_of_size(size, interval), miss = 1 - hit;
+    if (jvm.version > LAST_JDK_WITH_CARRY || !is_in_run)
+        return hit;
+    double spared = (double)size / interval * miss / hit;
+    return hit / (hit + miss * spared);
+}
+
+static void JNICALL on_allocation(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object, jclass class,
+                                  jlong size) {
+    (void)jvmti, (void)thread;
+    double offered = chance_of_offer(size, drawn_interval ? drawn_interval : HOTSPOT_USUAL_INTERVAL);
+    drawn_interval = hotspot_interval;
+    int64_t interval_bytes = heap.interval_bytes;
+    double wanted = interval_bytes ? chance_of_size(size, interval_bytes) : 0;
+    if (chance_uniform() * offered >= wanted)
+        return;
+
+    char name[CLASS_NAME_SIZE];
+    class_name_of(class, name);
+    jweak reference = heap.wants_live ? (*jni)->NewWeakGlobalRef(jni, object) : NULL;
+    struct allocation allocation = {size, wanted < offered ? wanted : offered, name, (uintptr_t)reference};
+    if (!allocations_record(&heap, (struct walk_start){0}, &allocation) && reference)
+        (*jni)->DeleteWeakGlobalRef(jni, reference);
+}
+
+static void set_hotspot_interval(int32_t bytes) {
+    (*jvm.jvmti)->SetHeapSamplingInterval(jvm.jvmti, bytes);
+    hotspot_interval = bytes;
+}
+
+static int start_sampler(int64_t interval_bytes, struct error *error) {
+    if (jvm.version < FIRST_JDK)
+        return error_set(error, ENOTSUP, "alloc needs JDK %d or later; this is JDK %d", FIRST_JDK, jvm.version);
+    if ((*jvm.jvmti)->AddCapabilities(jvm.jvmti, &capability) != JVMTI_ERROR_NONE)
+        return error_set(error, EBUSY,
+                         "alloc is not available: another agent holds the JVM's one allocation sampler "
+                         "(can_generate_sampled_object_alloc_events); stop that agent first");
+    jvm.callbacks.SampledObjectAlloc = on_allocation;
+    threads_watch(&watcher);
+    set_hotspot_interval(interval_bytes < HOTSPOT_LONGEST_INTERVAL ? (int32_t)interval_bytes
+                                                                   : HOTSPOT_LONGEST_INTERVAL);
+    jvm_listen(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, true);
+    return 0;
+}
+
+static int start(const struct event_run *run, struct profile_info *info, struct buffer *notices, struct error *error) {
+    (void)notices;
+    int result = heap.interval_bytes ? 0 : start_sampler(run->sampling->events[run->kind].interval, error);
+    if (result == 0)
+        allocations_start(&heap, run, info);
+    return result;
+}
+
+static void stop(const struct event_run *run) {
+    allocations_stop(&heap, run);
+    if (heap.interval_bytes)
+        return;
+    jvm_listen(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, false);
+    set_hotspot_interval(HOTSPOT_USUAL_INTERVAL);
+    threads_unwatch(&watcher);
+    (*jvm.jvmti)->RelinquishCapabilities(jvm.jvmti, &capability);
+}
+
+static void append_notes(enum event_kind kind, struct buffer *notes) {
+    if (kind == EVENT_LIVE_HEAP)
+        buffer_append_text(notes, "Objects count as live until a garbage collection frees them; none was forced.\n");
+}
+
+static void append_list(struct buffer *text) {
+    if (jvm.version >= FIRST_JDK)
+        event_append_list_line(text, "alloc", "bytes allocated on the Java heap; with --live, those not yet collected");
+}
+
+static bool is_live(JNIEnv *jni, uint64_t token) {
+    return !(*jni)->IsSameObject(jni, (jweak)token, NULL);
+}
+
+static void release(JNIEnv *jni, uint64_t token) {
+    (*jni)->DeleteWeakGlobalRef(jni, (jweak)token);
+}
+
+const struct event_source alloc_source = {
+    .start = start, .stop = stop, .append_notes = append_notes, .append_list = append_list};
+const struct token_keeper heap_tokens = {is_live, release};

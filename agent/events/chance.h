@@ -1,0 +1,17 @@
+/* chance.h: the random choices of sampling, and the weights that undo them. For any thread, inside malloc too. */
+#ifndef CPROF_EVENTS_CHANCE_H
+#define CPROF_EVENTS_CHANCE_H
+#include <stdint.h>
+
+#include "sigsafe/raw_sample.h"
+
+/* Above 0 and below 1. */
+double chance_uniform(void);
+/* The bytes until the next sample, if every byte is as likely as any other to be sampled. At least 1. */
+int64_t chance_gap(int64_t interval_bytes);
+/* How likely a block is to hold a sampled byte. */
+double chance_of_size(int64_t size_bytes, int64_t interval_bytes);
+/* Sets samples, count and total for one thing of this size that had this chance of being sampled. */
+void chance_weigh(int64_t size, double chance, int64_t values[RAW_VALUE_COUNT]);
+
+#endif

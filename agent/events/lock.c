@@ -1,0 +1,160 @@
+/* Time spent waiting for monitors, from JVMTI, and for java.util.concurrent locks, from Unsafe.park. A wait is sampled
+ * when it ends: always if it took the interval or longer, and otherwise in proportion to its length. */
+#include <errno.h>
+
+#include "base/clock.h"
+#include "events/chance.h"
+#include "events/class_name.h"
+#include "events/event_source.h"
+#include "events/park_hook.h"
+#include "jvm/jvm.h"
+#include "sigsafe/recorder.h"
+
+#define STOPPED INT64_MAX
+#define NO_PARKS "this JVM does not let cprof see waits for java.util.concurrent locks; only monitors are counted\n"
+
+static const jvmtiCapabilities capability = {.can_generate_monitor_events = 1};
+static _Atomic int64_t started_ns = STOPPED, interval_ns;
+static bool sees_parks;
+
+/* What a thread can be parked on. The references are never given up, because a hook may run at any later time. */
+static struct lock_family {
+    const char *name;
+    /* For a base class of locks and latches alike: only a subclass with its own tryAcquire is a lock. */
+    const char *try_acquire_signature;
+    jclass class;
+    jmethodID try_acquire;
+} families[] = {
+    {.name = "java/util/concurrent/locks/ReentrantLock$Sync"},
+    {.name = "java/util/concurrent/locks/ReentrantReadWriteLock$Sync"},
+    {.name = "java/util/concurrent/locks/StampedLock"},
+    {.name = "java/util/concurrent/Semaphore$Sync"},
+    {.name = "java/util/concurrent/locks/AbstractQueuedSynchronizer", .try_acquire_signature = "(I)Z"},
+    {.name = "java/util/concurrent/locks/AbstractQueuedLongSynchronizer", .try_acquire_signature = "(J)Z"},
+};
+static jfieldID park_blocker;
+
+/* Weighs a wait that ends now, if it is to be sampled. */
+static bool choose_wait(int64_t begin_ns, struct raw_sample *sample) {
+    if (begin_ns < started_ns)
+        return false;
+    int64_t wait_ns = clock_monotonic_ns() - begin_ns, shortest_ns = interval_ns;
+    double chance = wait_ns >= shortest_ns ? 1 : (double)wait_ns / (double)shortest_ns;
+    if (chance_uniform() >= chance)
+        return false;
+    *sample = (struct raw_sample){.event = EVENT_LOCK};
+    chance_weigh(wait_ns, chance, sample->values);
+    return true;
+}
+
+static void record_wait(const struct raw_sample *sample, jclass lock_class) {
+    char name[CLASS_NAME_SIZE];
+    class_name_of(lock_class, name);
+    if (!recorder_enter())
+        return;
+    if (started_ns != STOPPED)
+        recorder_sample((struct walk_start){0}, sample, &(struct sample_leaf){.class_name = name});
+    recorder_leave();
+}
+
+/* JVMTI's storage follows a virtual thread, which may get the monitor on another carrier. */
+static void JNICALL on_monitor_contended(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor) {
+    (void)jni, (void)thread, (void)monitor;
+    (*jvmti)->SetThreadLocalStorage(jvmti, NULL, (void *)clock_monotonic_ns());
+}
+
+static void JNICALL on_monitor_entered(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject monitor) {
+    (void)thread;
+    void *begin_ns = NULL;
+    struct raw_sample sample;
+    (*jvmti)->GetThreadLocalStorage(jvmti, NULL, &begin_ns);
+    if (choose_wait((int64_t)begin_ns, &sample))
+        record_wait(&sample, (*jni)->GetObjectClass(jni, monitor));
+    (*jvmti)->SetThreadLocalStorage(jvmti, NULL, NULL);
+}
+
+static bool is_lock(JNIEnv *jni, jclass class) {
+    for (const struct lock_family *family = families; family < families + COUNT_OF(families); family++)
+        if ((*jni)->IsAssignableFrom(jni, class, family->class))
+            return !family->try_acquire ||
+                   (*jni)->GetMethodID(jni, class, "tryAcquire", family->try_acquire_signature) != family->try_acquire;
+    return false;
+}
+
+static void JNICALL on_park(JNIEnv *jni, jobject unsafe, jboolean is_absolute, jlong time) {
+    int64_t begin_ns = clock_monotonic_ns();
+    park_original(jni, unsafe, is_absolute, time);
+    struct raw_sample sample;
+    jthread thread;
+    if (!choose_wait(begin_ns, &sample) || (*jni)->ExceptionCheck(jni) ||
+        (*jvm.jvmti)->GetCurrentThread(jvm.jvmti, &thread) != JVMTI_ERROR_NONE || !thread)
+        return;
+    jobject blocker = (*jni)->GetObjectField(jni, thread, park_blocker);
+    jclass class = blocker ? (*jni)->GetObjectClass(jni, blocker) : NULL;
+    if (class && is_lock(jni, class))
+        record_wait(&sample, class);
+}
+
+static bool find_family(JNIEnv *jni, struct lock_family *family) {
+    jclass class = (*jni)->FindClass(jni, family->name);
+    if (class && family->try_acquire_signature)
+        family->try_acquire = (*jni)->GetMethodID(jni, class, "tryAcquire", family->try_acquire_signature);
+    if (!(*jni)->ExceptionCheck(jni))
+        family->class = (*jni)->NewGlobalRef(jni, class);
+    (*jni)->DeleteLocalRef(jni, class);
+    return family->class != NULL;
+}
+
+static bool find_lock_classes(JNIEnv *jni) {
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        if (!families[i].class && !find_family(jni, &families[i]))
+            return false;
+    jclass thread = park_blocker ? NULL : (*jni)->FindClass(jni, "java/lang/Thread");
+    if (thread)
+        park_blocker = (*jni)->GetFieldID(jni, thread, "parkBlocker", "Ljava/lang/Object;");
+    (*jni)->DeleteLocalRef(jni, thread);
+    return park_blocker != NULL;
+}
+
+static void listen_to_monitors(bool on) {
+    jvm.callbacks.MonitorContendedEnter = on_monitor_contended;
+    jvm.callbacks.MonitorContendedEntered = on_monitor_entered;
+    jvm_listen(JVMTI_EVENT_MONITOR_CONTENDED_ENTER, on);
+    jvm_listen(JVMTI_EVENT_MONITOR_CONTENDED_ENTERED, on);
+}
+
+static int start(const struct event_run *run, struct profile_info *info, struct buffer *notices, struct error *error) {
+    if ((*jvm.jvmti)->AddCapabilities(jvm.jvmti, &capability) != JVMTI_ERROR_NONE)
+        return error_set(error, ENOTSUP, "lock is not available: this JVM does not report contended monitors");
+    interval_ns = run->sampling->events[run->kind].interval;
+    event_describe(info, "lock", "delay", "nanoseconds", interval_ns);
+    event_describe_values(info, "contentions", "delay");
+    started_ns = clock_monotonic_ns();
+    listen_to_monitors(true);
+    sees_parks = find_lock_classes(run->jni) && park_hook_install(run->jni, on_park);
+    (*run->jni)->ExceptionClear(run->jni);
+    if (!sees_parks)
+        buffer_append_text(notices, NO_PARKS);
+    return 0;
+}
+
+static void stop(const struct event_run *run) {
+    started_ns = STOPPED;
+    park_hook_remove(run->jni, on_park);
+    listen_to_monitors(false);
+    (*jvm.jvmti)->RelinquishCapabilities(jvm.jvmti, &capability);
+    recorder_await_visitors();
+}
+
+static void append_notes(enum event_kind kind, struct buffer *notes) {
+    (void)kind;
+    if (!sees_parks)
+        buffer_append_text(notes, "Warning: " NO_PARKS);
+}
+
+static void append_list(struct buffer *text) {
+    event_append_list_line(text, "lock", "time spent waiting for monitors and java.util.concurrent locks");
+}
+
+const struct event_source lock_source = {
+    .start = start, .stop = stop, .append_notes = append_notes, .append_list = append_list};

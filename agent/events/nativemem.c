@@ -1,0 +1,194 @@
+/* Native memory: hooks on malloc and its kin, which count bytes down to each thread's next sample. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "events/allocations.h"
+#include "events/chance.h"
+#include "events/sampled_blocks.h"
+#include "native/import_hooks.h"
+
+static struct allocations native = {.all_kind = EVENT_NATIVEMEM, .live_kind = EVENT_LIVE_NATIVE};
+static pid_t profiled_process;
+
+static EAGER_THREAD_LOCAL struct {
+    int64_t interval_bytes; /* with which left_bytes was drawn */
+    int64_t left_bytes;
+    bool is_sampling;
+} countdown;
+
+static void record(void *block, int64_t size_bytes, struct machine_frame caller) {
+    /* The walk's guard needs these, and many native threads block every signal. */
+    sigset_t faults, before;
+    sigemptyset(&faults);
+    sigaddset(&faults, SIGSEGV);
+    sigaddset(&faults, SIGBUS);
+    pthread_sigmask(SIG_UNBLOCK, &faults, &before);
+    struct allocation allocation = {size_bytes, chance_of_size(size_bytes, countdown.interval_bytes),
+                                    .token = native.wants_live ? sampled_block_add(block) : 0};
+    if (!allocations_record(&native, (struct walk_start){.frame = caller}, &allocation) && allocation.token)
+        sampled_block_release(allocation.token);
+    if (sigismember(&before, SIGSEGV) || sigismember(&before, SIGBUS))
+        pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+__attribute__((noinline)) static void end_countdown(void *block, int64_t size_bytes, struct machine_frame caller) {
+    if (countdown.is_sampling)
+        return;
+    int saved_errno = errno;
+    countdown.is_sampling = true;
+    int64_t interval_bytes = native.interval_bytes;
+    if (countdown.interval_bytes != interval_bytes) {
+        countdown.interval_bytes = interval_bytes;
+        countdown.left_bytes = interval_bytes ? chance_gap(interval_bytes) - size_bytes : INT64_MAX;
+    }
+    if (countdown.left_bytes <= 0) {
+        countdown.left_bytes = interval_bytes ? chance_gap(interval_bytes) : INT64_MAX;
+        /* The child of a fork or vfork runs the hooks too. */
+        if (interval_bytes && size_bytes > 0 && getpid() == profiled_process)
+            record(block, size_bytes, caller);
+    }
+    countdown.is_sampling = false;
+    errno = saved_errno;
+}
+
+/* Always inlined, so that the caller is the hook's. */
+__attribute__((always_inline)) static inline void *counted(void *block, size_t size_bytes) {
+    if (!block)
+        return NULL;
+    /* If a sampled block had this address, it was freed in some way that passes no hook. */
+    sampled_block_end(block);
+    countdown.left_bytes -= (int64_t)size_bytes;
+    if (countdown.left_bytes <= 0 ||
+        countdown.interval_bytes != atomic_load_explicit(&native.interval_bytes, memory_order_relaxed))
+        end_countdown(block, (int64_t)size_bytes, FRAME_OF_CALLER());
+    return block;
+}
+
+/* Every argument of these functions is one word, and none has more than three: passing three on suits them all. */
+typedef void *allocator_function(uintptr_t first, uintptr_t second, uintptr_t third);
+
+/* Those that return a block, with its size. */
+#define C_ALLOCATORS(X)                                                                                                \
+    X(malloc, first)                                                                                                   \
+    X(calloc, (first * second))                                                                                        \
+    X(aligned_alloc, second)                                                                                           \
+    X(memalign, second)                                                                                                \
+    X(valloc, first)                                                                                                   \
+    X(pvalloc, first)
+/* new and new[]: plain, nothrow, aligned, and both. */
+#define CXX_ALLOCATORS(X)                                                                                              \
+    X(_Znwm, first)                                                                                                    \
+    X(_Znam, first)                                                                                                    \
+    X(_ZnwmRKSt9nothrow_t, first)                                                                                      \
+    X(_ZnamRKSt9nothrow_t, first)                                                                                      \
+    X(_ZnwmSt11align_val_t, first)                                                                                     \
+    X(_ZnamSt11align_val_t, first)                                                                                     \
+    X(_ZnwmSt11align_val_tRKSt9nothrow_t, first)                                                                       \
+    X(_ZnamSt11align_val_tRKSt9nothrow_t, first)
+#define C_DEALLOCATORS(X) X(free, ) X(free_sized, ) X(free_aligned_sized, )
+/* delete and delete[]: the same four, sized, and sized and aligned. */
+#define CXX_DEALLOCATORS(X)                                                                                            \
+    X(_ZdlPv, )                                                                                                        \
+    X(_ZdaPv, )                                                                                                        \
+    X(_ZdlPvRKSt9nothrow_t, )                                                                                          \
+    X(_ZdaPvRKSt9nothrow_t, )                                                                                          \
+    X(_ZdlPvSt11align_val_t, )                                                                                         \
+    X(_ZdaPvSt11align_val_t, )                                                                                         \
+    X(_ZdlPvSt11align_val_tRKSt9nothrow_t, )                                                                           \
+    X(_ZdaPvSt11align_val_tRKSt9nothrow_t, )                                                                           \
+    X(_ZdlPvm, )                                                                                                       \
+    X(_ZdaPvm, )                                                                                                       \
+    X(_ZdlPvmSt11align_val_t, )                                                                                        \
+    X(_ZdaPvmSt11align_val_t, )
+
+#define DEFINE_ALLOCATOR(name, size)                                                                                   \
+    static void *original_##name;                                                                                      \
+    static void *hooked_##name(uintptr_t first, uintptr_t second, uintptr_t third) {                                   \
+        return counted(((allocator_function *)original_##name)(first, second, third), size);                           \
+    }
+#define DEFINE_DEALLOCATOR(name, size)                                                                                 \
+    static void *original_##name;                                                                                      \
+    static void hooked_##name(void *block, uintptr_t second, uintptr_t third) {                                        \
+        sampled_block_end(block);                                                                                      \
+        ((allocator_function *)original_##name)((uintptr_t)block, second, third);                                      \
+    }
+C_ALLOCATORS(DEFINE_ALLOCATOR)
+CXX_ALLOCATORS(DEFINE_ALLOCATOR)
+C_DEALLOCATORS(DEFINE_DEALLOCATOR)
+CXX_DEALLOCATORS(DEFINE_DEALLOCATOR)
+
+static void *original_realloc, *original_posix_memalign;
+
+static void *hooked_realloc(void *block, size_t size_bytes) {
+    sampled_block_end(block);
+    return counted(((void *(*)(void *, size_t))original_realloc)(block, size_bytes), size_bytes);
+}
+
+static int hooked_posix_memalign(void **block, size_t alignment, size_t size_bytes) {
+    int result = ((int (*)(void **, size_t, size_t))original_posix_memalign)(block, alignment, size_bytes);
+    if (result == 0)
+        counted(*block, size_bytes);
+    return result;
+}
+
+#define HOOK(name, size) {#name, (void *)hooked_##name, &original_##name},
+static const struct import_hook hooks[] = {C_ALLOCATORS(HOOK) HOOK(realloc, ) HOOK(posix_memalign, )
+                                               C_DEALLOCATORS(HOOK) CXX_ALLOCATORS(HOOK) CXX_DEALLOCATORS(HOOK)};
+
+static const void *library_of(const void *function) {
+    Dl_info library;
+    return function && dladdr(function, &library) ? library.dli_fbase : NULL;
+}
+
+/* The C++ library's new calls malloc, and is counted there; jemalloc's and tcmalloc's do not. */
+static void find_originals(void) {
+    const void *allocator = library_of(dlsym(RTLD_DEFAULT, "malloc"));
+    for (const struct import_hook *hook = hooks; hook < hooks + COUNT_OF(hooks); hook++) {
+        void *function = dlsym(RTLD_DEFAULT, hook->name);
+        bool is_cxx = hook->name[0] == '_';
+        if (!*hook->original && (!is_cxx || library_of(function) == allocator))
+            *hook->original = function;
+    }
+}
+
+static int start(const struct event_run *run, struct profile_info *info, struct buffer *notices, struct error *error) {
+    (void)notices, (void)error;
+    /* The hooks come first: no block may be sampled while its free could still pass unseen. */
+    if (!native.interval_bytes) {
+        profiled_process = getpid();
+        find_originals();
+        import_hooks_install(hooks, COUNT_OF(hooks));
+    }
+    allocations_start(&native, run, info);
+    return 0;
+}
+
+static void stop(const struct event_run *run) {
+    allocations_stop(&native, run);
+    if (!native.interval_bytes)
+        import_hooks_remove();
+}
+
+static void tick(const struct event_run *run, int64_t now_ns) {
+    (void)run, (void)now_ns;
+    import_hooks_catch_up();
+}
+
+static void append_list(struct buffer *text) {
+    event_append_list_line(text, "nativemem", "bytes from malloc and its kin; with --live, those not yet freed");
+}
+
+static bool is_live(JNIEnv *jni, uint64_t token) {
+    (void)jni;
+    return sampled_block_is_live(token);
+}
+
+static void release(JNIEnv *jni, uint64_t token) {
+    (void)jni;
+    sampled_block_release(token);
+}
+
+const struct event_source nativemem_source = {.start = start, .stop = stop, .tick = tick, .append_list = append_list};
+const struct token_keeper native_tokens = {is_live, release};

@@ -1,0 +1,21 @@
+/* import_hooks.h: sends the calls that libraries make to a family of functions through hooks, in libraries that are
+ * loaded later too. There is one family at a time. */
+#ifndef CPROF_NATIVE_IMPORT_HOOKS_H
+#define CPROF_NATIVE_IMPORT_HOOKS_H
+#include <stddef.h>
+
+struct import_hook {
+    const char *name;
+    void *hook;      /* must stay callable for ever: a library may have copied the pointer */
+    void **original; /* what it calls; without one, the function is left alone */
+};
+
+/* Left alone are the agent, the library that defines the originals unless it is libc, and any library that has bound
+ * one of these names to something else. `family` must last for ever. */
+void import_hooks_install(const struct import_hook *family, size_t count);
+/* Hooks the libraries that have been loaded since; cheap if there are none. It also runs before any library's dlsym, so
+ * that a JNI library is hooked before the JVM calls it. */
+void import_hooks_catch_up(void);
+void import_hooks_remove(void);
+
+#endif
