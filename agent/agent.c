@@ -1,4 +1,5 @@
 /* The agent's entry points. Whatever goes wrong here, the application runs on. */
+#include <pthread.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -7,9 +8,12 @@
 #include "jvm/precise_code.h"
 #include "native/first_copy.h"
 #include "session/control.h"
+#include "session/java_api.h"
 
 typedef jint agent_entry(JavaVM *vm, const char *text, bool at_startup);
 JNIEXPORT agent_entry cprof_enter;
+typedef jboolean java_entry(JNIEnv *jni, jclass agent, jint version);
+JNIEXPORT java_entry cprof_bind_java, Java_cprof_Agent_bind;
 
 enum { MAX_STARTUP_REQUESTS = 8 };
 static struct request startup_requests[MAX_STARTUP_REQUESTS];
@@ -18,8 +22,7 @@ static int startup_count;
 static int serve(struct request *request) {
     struct error error;
     int result = control_serve(request, &error);
-    for (const char *line = buffer_text(&request->notices); *line; line += strcspn(line, "\n") + 1)
-        log_line("%.*s", (int)strcspn(line, "\n"), line);
+    request_log_notices(request);
     if (result < 0)
         log_line("%s", error.text);
     file_write_all(STDOUT_FILENO, request->result.data, request->result.size);
@@ -38,7 +41,7 @@ static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni) {
     control_finish();
 }
 
-static int join_jvm(JavaVM *vm, bool at_startup, struct error *error) {
+static int join_jvm_alone(JavaVM *vm, bool at_startup, struct error *error) {
     int result = jvm_connect(vm, error);
     if (result < 0 || jvm.callbacks.VMDeath)
         return result;
@@ -50,6 +53,15 @@ static int join_jvm(JavaVM *vm, bool at_startup, struct error *error) {
         precise_code_request();
     }
     return 0;
+}
+
+/* Java code and the attach listener may come at the same time. */
+static int join_jvm(JavaVM *vm, bool at_startup, struct error *error) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
+    int result = join_jvm_alone(vm, at_startup, error);
+    pthread_mutex_unlock(&lock);
+    return result;
 }
 
 JNIEXPORT jint cprof_enter(JavaVM *vm, const char *text, bool at_startup) {
@@ -92,4 +104,18 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {
 JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options, void *reserved) {
     (void)reserved;
     return first_copy()(vm, options, false);
+}
+
+static int join_running_jvm(JavaVM *vm, struct error *error) {
+    return join_jvm(vm, false, error);
+}
+
+JNIEXPORT jboolean cprof_bind_java(JNIEnv *jni, jclass agent, jint version) {
+    return java_api_bind(jni, agent, version, join_running_jvm);
+}
+
+/* The JVM looks for native methods in its agents too, so the jar finds one that is loaded already. */
+JNIEXPORT jboolean Java_cprof_Agent_bind(JNIEnv *jni, jclass agent, jint version) {
+    java_entry *first = first_copy_of("cprof_bind_java");
+    return (first ? first : cprof_bind_java)(jni, agent, version);
 }

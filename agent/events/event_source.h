@@ -47,5 +47,6 @@ void event_append_list_line(struct buffer *text, const char *event, const char *
 extern const struct event_source cpu_source;
 extern const struct event_source alloc_source, lock_source, nativemem_source;
 extern const struct token_keeper heap_tokens, native_tokens;
+extern const struct event_source wall_source;
 
 #endif

@@ -6,13 +6,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/intern.h"
 #include "jvm/method_names.h"
 #include "jvm/stub_names.h"
 #include "jvm/threads.h"
 #include "native/modules.h"
+#include "sigsafe/task_labels.h"
 
-enum { REMEMBERED_THREADS = 64, MAX_REMEMBERED_FRAMES = 1 << 16 };
+enum { REMEMBERED_THREADS = 64, MAX_REMEMBERED_FRAMES = 1 << 16, MAX_OWN_LABELS = 3 };
+/* Asking the JVM for a name is dear, and a thread that has not run for this long will have kept its own. */
+#define SETTLED_NAME_NS (3 * SECOND_NS)
 
 struct known_node {
     struct raw_frame frame;
@@ -153,23 +157,49 @@ static struct label text_label(struct profile *profile, const char *key, const c
     return (struct label){.key = profile_add_string(profile, key), .text = profile_add_label_string(profile, text)};
 }
 
+/* An inner label replaces an outer one of its key, and one without a value only hides it. */
+static size_t add_task_labels(struct profile *profile, const struct raw_sample *raw, struct label *labels) {
+    const char *end = (const char *)raw + raw_sample_size(raw), *next = end - raw->labels_size;
+    size_t count = 0;
+    while (end - next > TASK_LABEL_STAMP_BYTES && end[-1] == '\0') {
+        const char *key = next + TASK_LABEL_STAMP_BYTES, *value = key + strlen(key) + 1;
+        if (!key[0] || value == end) {
+            labels[0] = text_label(profile, "labels", "[overflow]");
+            return 1;
+        }
+        next = value + strlen(value) + 1;
+        struct label label = {.key = profile_add_label_string(profile, key),
+                              .text = profile_add_label_string(profile, value)};
+        size_t index = 0;
+        while (index < count && labels[index].key != label.key)
+            index++;
+        count += index == count;
+        labels[index] = label;
+        if (!value[0])
+            labels[index] = labels[--count];
+    }
+    return count;
+}
+
 static uint32_t name_labels(struct stack_namer *namer, JNIEnv *jni, struct known_thread *thread,
                             const struct raw_sample *raw) {
     char name[THREAD_NAME_SIZE];
-    threads_name(jni, raw->tid, raw->time_ns, name);
-    if (thread->tid == raw->tid && thread->state == raw->state && strcmp(thread->name, name) == 0)
+    threads_name(jni, raw->tid, raw->time_ns - (raw->still_ns > SETTLED_NAME_NS ? raw->still_ns - SETTLED_NAME_NS : 0),
+                 name);
+    if (!raw->labels_size && thread->tid == raw->tid && thread->state == raw->state && strcmp(thread->name, name) == 0)
         return thread->labels;
-    thread->tid = raw->tid;
+    thread->tid = raw->labels_size ? 0 : raw->tid;
     thread->state = raw->state;
     memcpy(thread->name, name, sizeof name);
 
     struct profile *profile = namer->profile;
-    struct label labels[3];
+    struct label labels[MAX_OWN_LABELS + TASK_LABEL_BYTES / TASK_LABEL_STAMP_BYTES];
     size_t count = 0;
     labels[count++] = text_label(profile, LABEL_THREAD, name[0] ? name : "unnamed");
     labels[count++] = (struct label){.key = profile_add_string(profile, LABEL_TID), .number = raw->tid, .is_number = 1};
     if (raw->state)
         labels[count++] = text_label(profile, LABEL_STATE, raw->state);
+    count += add_task_labels(profile, raw, labels + count);
     thread->labels = profile_add_labels(profile, labels, count);
     return thread->labels;
 }

@@ -1,6 +1,7 @@
 /* raw_sample.h: a sample as it lies in the ring, before anything has a name. */
 #ifndef CPROF_SIGSAFE_RAW_SAMPLE_H
 #define CPROF_SIGSAFE_RAW_SAMPLE_H
+#include <stddef.h>
 #include <stdint.h>
 
 enum raw_kind {
@@ -25,18 +26,25 @@ struct raw_frame {
     uint8_t inlined;
 };
 
-/* Followed by its frames, leaf first, and then by leaf_class_size bytes of text with their NUL. */
+/* Followed by its frames, leaf first, then by leaf_class_size bytes of text with their NUL, and then by
+ * labels_size bytes as in task_labels.h. */
 struct raw_sample {
     int64_t values[RAW_VALUE_COUNT]; /* as the event's profile has them */
     uint64_t token;                  /* the event source's own */
     const char *state;               /* a string constant for the state label, or NULL */
+    int64_t still_ns;                /* how long the thread is known not to have run */
     uint32_t event;                  /* enum event_kind */
     /* The recorder fills in the rest. */
     int32_t tid;
     int64_t time_ns;
-    uint16_t frame_count, leaf_class_size;
-    uint32_t is_imprecise; /* the running code was compiled without exact inlining data */
+    uint16_t frame_count, leaf_class_size, labels_size;
+    uint16_t is_imprecise; /* the running code was compiled without exact inlining data */
 };
+
+static inline size_t raw_sample_size(const struct raw_sample *sample) {
+    return sizeof *sample + sample->frame_count * sizeof(struct raw_frame) + sample->leaf_class_size +
+           sample->labels_size;
+}
 
 static inline struct raw_frame raw_marker(const char *text) {
     return (struct raw_frame){.id = (uintptr_t)text, .kind = RAW_MARKER};

@@ -5,6 +5,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "sigsafe/task_labels.h"
+
 enum { LONGEST_CLASS_NAME = 1023, AWAIT_ROUNDS = 50000, AWAIT_ROUND_NS = 100000 };
 
 struct recorder recorder;
@@ -38,16 +40,21 @@ bool recorder_await_visitors(void) {
     return true;
 }
 
-struct walk *recorder_walk(struct walk_start start) {
+struct walk *recorder_take_walk(void) {
     /* The lowest free one: few pages are ever touched, and those stay in the cache. */
     for (uint32_t i = 0; i < recorder.walk_count; i++) {
         if (!atomic_load_explicit(&recorder.walks[i].taken, memory_order_relaxed) &&
-            !atomic_exchange_explicit(&recorder.walks[i].taken, true, memory_order_acquire)) {
-            walk_stack(recorder.walks[i].walk, start);
+            !atomic_exchange_explicit(&recorder.walks[i].taken, true, memory_order_acquire))
             return recorder.walks[i].walk;
-        }
     }
     return NULL;
+}
+
+struct walk *recorder_walk(struct walk_start start) {
+    struct walk *walk = recorder_take_walk();
+    if (walk)
+        walk_stack(walk, start);
+    return walk;
 }
 
 void recorder_finish(const struct walk *walk) {
@@ -59,9 +66,13 @@ void recorder_finish(const struct walk *walk) {
     }
 }
 
-static bool count_as_lost(const struct raw_sample *sample) {
+void recorder_count_as_lost(const struct raw_sample *sample) {
     for (int i = 0; i < RAW_VALUE_COUNT; i++)
         recorder.lost[sample->event][i] += sample->values[i];
+}
+
+static bool count_as_lost(const struct raw_sample *sample) {
+    recorder_count_as_lost(sample);
     return false;
 }
 
@@ -83,9 +94,12 @@ bool recorder_push(const struct walk *walk, const struct raw_sample *sample, con
     const char *cut = walked_count < walk->count ? TRUNCATED : walk->cut;
     uint32_t frame_count = kernel_count + walked_count + (cut != NULL);
     size_t class_size = leaf && leaf->class_name ? strnlen(leaf->class_name, LONGEST_CLASS_NAME) + 1 : 0;
+    struct task_label_text labels = {0};
+    if (atomic_load_explicit(&task_labels.table, memory_order_relaxed))
+        labels = task_labels_find(walk->thread.address, task_labels_platform_task);
 
-    struct raw_sample *record =
-        ring_reserve(&recorder.ring, sizeof *record + frame_count * sizeof(struct raw_frame) + class_size);
+    struct raw_sample *record = ring_reserve(&recorder.ring, sizeof *record + frame_count * sizeof(struct raw_frame) +
+                                                                 class_size + labels.size);
     if (!record)
         return count_as_lost(sample);
     struct timespec now;
@@ -95,6 +109,7 @@ bool recorder_push(const struct walk *walk, const struct raw_sample *sample, con
     record->time_ns = now.tv_sec * 1000000000 + now.tv_nsec;
     record->frame_count = (uint16_t)frame_count;
     record->leaf_class_size = (uint16_t)class_size;
+    record->labels_size = (uint16_t)labels.size;
     record->is_imprecise = walk->is_imprecise;
 
     struct raw_frame *frames = (struct raw_frame *)(record + 1);
@@ -107,7 +122,18 @@ bool recorder_push(const struct walk *walk, const struct raw_sample *sample, con
         char *name = memcpy(frames + frame_count, leaf->class_name, class_size - 1);
         name[class_size - 1] = '\0';
     }
+    if (labels.size)
+        memcpy((char *)(frames + frame_count) + class_size, labels.bytes, labels.size);
     ring_commit(record);
+    wake_reader_if_filling();
+    return true;
+}
+
+bool recorder_push_record(const struct raw_sample *record) {
+    void *copy = ring_reserve(&recorder.ring, raw_sample_size(record));
+    if (!copy)
+        return count_as_lost(record);
+    ring_commit(memcpy(copy, record, raw_sample_size(record)));
     wake_reader_if_filling();
     return true;
 }

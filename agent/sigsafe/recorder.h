@@ -46,6 +46,11 @@ struct walk *recorder_walk(struct walk_start start);
 bool recorder_push(const struct walk *walk, const struct raw_sample *sample, const struct sample_leaf *leaf);
 void recorder_finish(const struct walk *walk);
 
+/* For the samples of another thread: a walk that has not been made yet, or NULL; and a whole record to copy. */
+struct walk *recorder_take_walk(void);
+bool recorder_push_record(const struct raw_sample *record);
+void recorder_count_as_lost(const struct raw_sample *sample);
+
 /* The current thread's id; a system call only the first time. */
 int32_t recorder_tid(void);
 

@@ -1,0 +1,196 @@
+/* The kernel tells where a thread waits in /proc/self/task/TID/syscall, and its CPU clock tells whether it has run: a
+ * stack that was read between two equal readings of that clock stood still. The thread's own variables are found from
+ * its list of robust mutexes, which the kernel knows and glibc keeps at a fixed place among them. */
+#include "events/waiting_thread.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "jvm/vm_structs.h"
+#include "sigsafe/guard.h"
+#include "sigsafe/recorder.h"
+#include "sigsafe/task_labels.h"
+#include "sigsafe/waiting_walk.h"
+#include "sigsafe/wall_signal.h"
+
+enum { ATTEMPTS = 3, DESCRIPTOR_BYTES = 2048, PER_THREAD_SCHEDULER_CLOCK = 6, LINE_BYTES = 256 };
+
+static struct {
+    bool is_known, has_syscall_file;
+    uintptr_t java_thread, platform_task; /* distances from the robust list */
+    int32_t pending_monitor;
+} places;
+
+static uintptr_t robust_list_of(int32_t tid) {
+    uintptr_t head = 0;
+    size_t size;
+    return syscall(SYS_get_robust_list, tid, &head, &size) == 0 ? head : 0;
+}
+
+static int64_t read_cpu_ns(int32_t tid) {
+    return clock_read_ns((clockid_t)(~(uint32_t)tid << 3 | PER_THREAD_SCHEDULER_CLOCK));
+}
+
+static bool read_task_file(int32_t tid, const char *name, char line[LINE_BYTES]) {
+    snprintf(line, LINE_BYTES, "/proc/self/task/%d/%s", tid, name);
+    int fd = open(line, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    ssize_t size = read(fd, line, LINE_BYTES - 1);
+    close(fd);
+    line[size > 0 ? size : 0] = '\0';
+    return size > 0;
+}
+
+/* glibc keeps the values of its first 32 keys in the thread's descriptor, and HotSpot's is among the first. */
+static uintptr_t find_key_value(void) {
+    uintptr_t descriptor = (uintptr_t)pthread_self(), value = (uintptr_t)pthread_getspecific(jvm_layout.thread.key);
+    for (uintptr_t at = descriptor, word; value && at < descriptor + DESCRIPTOR_BYTES; at += WORD)
+        if (guard_read_word(at, &word) && word == value)
+            return at;
+    return 0;
+}
+
+const char *waiting_thread_prepare(void) {
+    char line[LINE_BYTES];
+    places.is_known = false;
+    places.has_syscall_file = read_task_file(recorder_tid(), "syscall", line);
+    if (!jvm_layout.walker_known)
+        return "cprof's own walker does not know this JVM";
+    uintptr_t list = robust_list_of(recorder_tid()), key_value = find_key_value();
+    if (!list || !key_value)
+        return "the variables of other threads cannot be found";
+    places.java_thread = key_value - list;
+    places.platform_task = (uintptr_t)&task_labels_platform_task - list;
+    places.pending_monitor = vm_structs_offset("JavaThread::_current_pending_monitor|Thread::_current_pending_monitor");
+    places.is_known = true;
+    return NULL;
+}
+
+bool waiting_thread_has_native_frames(void) {
+    return places.has_syscall_file;
+}
+
+/* The file holds "running", or a call's number and arguments followed by sp and pc. In a page fault the number is -1:
+ * that counts as running, and a signal does no harm there. */
+static bool parse_system_call(char *line, struct machine_frame *at) {
+    if (line[0] < '0' || line[0] > '9')
+        return false;
+    for (char *next = line, *end; next[0] && next[0] != '\n'; next = end) {
+        *at = (struct machine_frame){.sp = at->pc, .pc = strtoull(next, &end, 0)};
+        if (end == next)
+            return false;
+    }
+    return true;
+}
+
+static bool find_wait(int32_t tid, struct machine_frame *at) {
+    char line[LINE_BYTES];
+    *at = (struct machine_frame){0};
+    if (places.has_syscall_file && read_task_file(tid, "syscall", line))
+        return parse_system_call(line, at);
+    /* Only root may read that file of a process that is not dumpable. With no descriptor left, neither opens, and only
+     * the clock can tell that the thread is at rest. */
+    if (!read_task_file(tid, "stat", line))
+        return true;
+    const char *name_end = strrchr(line, ')');
+    return name_end && name_end[1] && name_end[2] != 'R';
+}
+
+static const char *read_state(uintptr_t java_thread) {
+    uintptr_t monitor = 0;
+    bool is_known = java_thread && places.pending_monitor >= 0;
+    return is_known && guard_read_word(java_thread + places.pending_monitor, &monitor) && monitor ? "blocked"
+                                                                                                  : "sleeping";
+}
+
+static void read_sign(const struct walk *walk, struct machine_frame at, struct waiting_thread *out) {
+    uintptr_t anchor = walk->thread.address + jvm_layout.thread.anchor, java_sp = 0;
+    if (walk->thread.address)
+        guard_read_word(anchor + jvm_layout.anchor.sp, &java_sp);
+    uintptr_t address = java_sp ? anchor : at.sp;
+    for (int i = 0; address && i < MOVEMENT_SIGN_WORDS; i++)
+        if (!guard_read_word(address + i * WORD, &out->sign[i]))
+            address = 0;
+    out->sign_address = (const uintptr_t *)address;
+    out->sign_is_java_frame = java_sp && address;
+}
+
+static void read_waiting(int32_t tid, struct walk *walk, struct machine_frame at, struct waiting_thread *out) {
+    uintptr_t list = robust_list_of(tid), java_thread = 0, platform_task = 0;
+    if (!list || !guard_read_word(list + places.java_thread, &java_thread) ||
+        !guard_read_word(list + places.platform_task, &platform_task))
+        java_thread = platform_task = 0;
+    waiting_walk(walk, java_thread, at);
+    read_sign(walk, at, out);
+
+    struct task_label_text labels = task_labels_find(walk->thread.address, (int64_t)platform_task);
+    struct raw_sample header = {.state = read_state(walk->thread.address),
+                                .tid = tid,
+                                .frame_count = (uint16_t)(walk->count + (walk->cut != NULL)),
+                                .labels_size = (uint16_t)labels.size};
+    if (!(out->sample = malloc(raw_sample_size(&header))))
+        return;
+    *out->sample = header;
+    struct raw_frame *frames = memcpy(out->sample + 1, walk->frames, walk->count * sizeof *frames);
+    if (walk->cut)
+        frames[walk->count] = raw_marker(walk->cut);
+    memcpy(frames + header.frame_count, labels.bytes, labels.size);
+}
+
+/* A thread that waits for a CPU on its way into or out of a system call would get EINTR as well. */
+static bool is_in_method_of_last_wait(const struct waiting_thread *thread) {
+    uintptr_t word;
+    for (int i = 0; i < MOVEMENT_SIGN_WORDS; i++)
+        if (!thread->sign_is_java_frame || !guard_read_word((uintptr_t)(thread->sign_address + i), &word) ||
+            word != thread->sign[i])
+            return false;
+    return true;
+}
+
+static void drop_sample(struct waiting_thread *thread) {
+    free(thread->sample);
+    thread->sample = NULL;
+}
+
+enum sighting waiting_thread_look(int32_t tid, struct waiting_thread *out) {
+    drop_sample(out);
+    for (int attempt = 0; attempt < ATTEMPTS && places.is_known; attempt++) {
+        struct machine_frame at;
+        if ((out->cpu_ns = read_cpu_ns(tid)) < 0)
+            return SEEN_GONE;
+        bool waits = find_wait(tid, &at);
+        struct walk *walk = waits || is_in_method_of_last_wait(out) ? recorder_take_walk() : NULL;
+        if (!walk)
+            break;
+        read_waiting(tid, walk, at, out);
+        recorder_finish(walk);
+        if (out->sample && !waiting_thread_has_run(tid, out)) {
+            out->sample->state = waits ? out->sample->state : WALL_RUNNING;
+            return SEEN_WAITING;
+        }
+        drop_sample(out);
+    }
+    return SEEN_RUNNING;
+}
+
+bool waiting_thread_has_run(int32_t tid, const struct waiting_thread *thread) {
+    return read_cpu_ns(tid) != thread->cpu_ns;
+}
+
+void waiting_thread_release(struct waiting_thread *thread) {
+    free(thread->sample);
+    *thread = (struct waiting_thread){0};
+}
+
+bool waiting_thread_shows_movement(const struct waiting_thread *thread) {
+    uintptr_t difference = 0;
+    for (int i = 0; thread->sign_address && i < MOVEMENT_SIGN_WORDS; i++)
+        difference |= peek_word((uintptr_t)(thread->sign_address + i)) ^ thread->sign[i];
+    return difference != 0;
+}

@@ -1,0 +1,37 @@
+/* waiting_thread.h: looks at another thread of this process without a signal, which would end its system call with
+ * EINTR. For the wall-clock sampler's thread. */
+#ifndef CPROF_EVENTS_WAITING_THREAD_H
+#define CPROF_EVENTS_WAITING_THREAD_H
+#include <stdbool.h>
+
+#include "sigsafe/raw_sample.h"
+
+enum { MOVEMENT_SIGN_WORDS = 3 };
+
+/* What was last seen of a thread that waits. Starts as {0}. */
+struct waiting_thread {
+    /* Words that mostly differ once the thread is somewhere else: its last Java frame, or the top of its stack. */
+    const uintptr_t *sign_address;
+    uintptr_t sign[MOVEMENT_SIGN_WORDS];
+    bool sign_is_java_frame;
+    int64_t cpu_ns;
+    struct raw_sample *sample; /* with its frames, state and labels; NULL if there is none */
+};
+
+enum sighting { SEEN_WAITING, SEEN_RUNNING, SEEN_GONE };
+
+/* On a Java thread, before all else. Returns NULL, or why every thread will be seen as running. */
+const char *waiting_thread_prepare(void);
+/* Whether the kernel tells where a thread waits. If not, stacks begin at their last Java frame. */
+bool waiting_thread_has_native_frames(void);
+
+/* Replaces *out by what the thread does now. The recorder must be open. */
+enum sighting waiting_thread_look(int32_t tid, struct waiting_thread *out);
+/* Certain, at the price of a system call. */
+bool waiting_thread_has_run(int32_t tid, const struct waiting_thread *thread);
+void waiting_thread_release(struct waiting_thread *thread);
+
+/* A few loads, under the guard. It misses a thread that has come to wait at the same depth in the same method. */
+bool waiting_thread_shows_movement(const struct waiting_thread *thread);
+
+#endif

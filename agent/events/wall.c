@@ -1,0 +1,119 @@
+/* Elapsed time. The sampler has a thread of its own, unknown to the JVM, so that it goes on through safepoints. */
+#include <errno.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "events/event_source.h"
+#include "events/sampling_signals.h"
+#include "events/waiting_thread.h"
+#include "events/wall_rounds.h"
+#include "sigsafe/recorder.h"
+#include "sigsafe/wall_signal.h"
+
+static pthread_t sampler;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t stop_request;
+static bool is_stopping;
+static int64_t origin_ns;
+static const char *why_all_are_signalled;
+
+/* Returns false if the sampler is to stop. */
+static bool sleep_until(int64_t time_ns) {
+    struct timespec deadline = clock_timespec(time_ns);
+    pthread_mutex_lock(&lock);
+    for (int result = 0; !is_stopping && result == 0;)
+        result = pthread_cond_timedwait(&stop_request, &lock, &deadline);
+    bool goes_on = !is_stopping;
+    pthread_mutex_unlock(&lock);
+    return goes_on;
+}
+
+/* Each round falls at a random point of its interval, so that it cannot beat with a periodic task. */
+static void *sample_until_stopped(void *unused) {
+    pthread_setname_np(pthread_self(), "cprof wall");
+    int64_t interval_ns = wall_signal.interval_ns;
+    uint64_t random = (uint64_t)origin_ns;
+    for (int64_t tick = 0;;) {
+        random = hash_word(random ^ random >> 32) + 1;
+        if (!sleep_until(origin_ns + tick * interval_ns + (int64_t)((__uint128_t)random * (uint64_t)interval_ns >> 64)))
+            return unused;
+        tick = (clock_monotonic_ns() - origin_ns) / interval_ns + 1;
+        wall_rounds_make(tick);
+    }
+}
+
+static int start_sampler(void) {
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&stop_request, &attributes);
+    pthread_condattr_destroy(&attributes);
+    is_stopping = false;
+    origin_ns = clock_monotonic_ns();
+    int result = wall_rounds_begin(origin_ns);
+    if (result == 0 && (result = -pthread_create(&sampler, NULL, sample_until_stopped, NULL)) < 0)
+        wall_rounds_end();
+    return result;
+}
+
+static void append_limits(struct buffer *text) {
+    if (why_all_are_signalled)
+        buffer_printf(text, "Waiting threads are interrupted too, and all count as running: %s.\n",
+                      why_all_are_signalled);
+    else if (!waiting_thread_has_native_frames())
+        buffer_append_text(text, "Waiting threads have no native frames: /proc/self/task/*/syscall cannot be read.\n");
+}
+
+static int start(const struct event_run *run, struct profile_info *info, struct buffer *notices, struct error *error) {
+    int result = sampling_signals_take(WALL_SIGNAL, wall_signal_claim, error);
+    if (result < 0)
+        return result;
+    why_all_are_signalled = waiting_thread_prepare();
+    append_limits(notices);
+    wall_signal.event = run->kind;
+    wall_signal.interval_ns = run->sampling->events[run->kind].interval;
+    event_describe(info, "wall", "wall", "nanoseconds", wall_signal.interval_ns);
+    wall_signal.is_on = true;
+    result = start_sampler();
+    wall_signal.is_on = result == 0;
+    return result < 0 ? error_set(error, -result, "cannot start the wall-clock sampler: %s", strerror(-result)) : 0;
+}
+
+static void stop(const struct event_run *run) {
+    (void)run;
+    pthread_mutex_lock(&lock);
+    is_stopping = true;
+    pthread_cond_signal(&stop_request);
+    pthread_mutex_unlock(&lock);
+    pthread_join(sampler, NULL);
+    pthread_cond_destroy(&stop_request);
+    wall_signal.is_on = false;
+    recorder_await_visitors();
+    wall_rounds_end();
+}
+
+static void tick(const struct event_run *run, int64_t now_ns) {
+    (void)run, (void)now_ns;
+    sample_signal_install(WALL_SIGNAL, wall_signal_claim);
+}
+
+static void append_notes(enum event_kind kind, struct buffer *notes) {
+    (void)kind;
+    append_limits(notes);
+    struct wall_tally tally = wall_rounds_tally();
+    if (tally.longest_turn_ns)
+        buffer_printf(notes, "Threads that had long been idle got their time in pieces of up to %" PRId64 " ms.\n",
+                      tally.longest_turn_ns / MILLISECOND_NS);
+    if (tally.unsampled_threads)
+        buffer_printf(notes, "%" PRIu64 " threads were not sampled: the limit is %d at a time.\n",
+                      tally.unsampled_threads, WALL_MAX_THREADS);
+}
+
+static void append_list(struct buffer *text) {
+    event_append_list_line(text, "wall", "elapsed time of every thread, running or not");
+}
+
+const struct event_source wall_source = {
+    .start = start, .stop = stop, .tick = tick, .append_notes = append_notes, .append_list = append_list};

@@ -1,0 +1,22 @@
+/* java_reference.h: the address that a reference to a Java object holds, read without the collector's barriers. It may
+ * be stale, so use it under the guard and check what it leads to. Needs jvm_layout.continuation. */
+#ifndef CPROF_SIGSAFE_JAVA_REFERENCE_H
+#define CPROF_SIGSAFE_JAVA_REFERENCE_H
+#include "sigsafe/jvm_layout.h"
+
+/* Outside the heap, references are never compressed. */
+static inline uintptr_t java_reference_read_wide(uintptr_t place) {
+    uintptr_t reference = peek_word(place);
+    /* Generational ZGC keeps the address just above whichever of four colour bits is set. */
+    return jvm_layout.continuation.coloured ? reference >> (12 + __builtin_ffs((int)(reference >> 12 & 15)))
+                                            : reference;
+}
+
+static inline uintptr_t java_reference_read(uintptr_t field) {
+    if (!jvm_layout.continuation.narrow)
+        return java_reference_read_wide(field);
+    uintptr_t narrow = (uint32_t)peek_i32(field);
+    return narrow ? jvm_layout.continuation.narrow_base + (narrow << jvm_layout.continuation.narrow_shift) : 0;
+}
+
+#endif

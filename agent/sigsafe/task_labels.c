@@ -1,0 +1,66 @@
+#include "sigsafe/task_labels.h"
+
+#include "sigsafe/guard.h"
+#include "sigsafe/java_reference.h"
+
+struct task_labels task_labels;
+EAGER_THREAD_LOCAL int64_t task_labels_platform_task;
+
+/* Ids come in sequence, but those that live at one time may lie at any stride. */
+static int32_t bucket_of(int64_t task) {
+    return (int32_t)(hash_word((uint64_t)task) >> 52) % TASK_LABEL_BUCKETS;
+}
+
+static int32_t way_of(_Atomic int64_t *owners, int64_t task) {
+    for (int32_t way = 0; way < TASK_LABEL_WAYS; way++)
+        if (atomic_load_explicit(&owners[way], memory_order_relaxed) == task)
+            return way;
+    return -1;
+}
+
+int32_t task_labels_claim(int64_t virtual_id) {
+    static _Atomic int64_t last_platform_task;
+    if (!virtual_id && !task_labels_platform_task)
+        task_labels_platform_task = --last_platform_task;
+    if (virtual_id && !task_labels.has_virtual_tasks)
+        task_labels.has_virtual_tasks = true;
+    int64_t task = virtual_id ? virtual_id : task_labels_platform_task;
+    int32_t bucket = bucket_of(task);
+    _Atomic int64_t *owners = task_labels.table->owners[bucket];
+    int32_t way = way_of(owners, task);
+    for (int32_t vacant; way < 0 && (vacant = way_of(owners, 0)) >= 0;)
+        if (atomic_compare_exchange_strong(&owners[vacant], &(int64_t){0}, task))
+            way = vacant;
+    return way < 0 ? -1 : way * TASK_LABEL_BUCKETS + bucket;
+}
+
+struct inquiry {
+    uintptr_t java_thread;
+    int64_t task;
+};
+
+/* A collector may be moving these objects. So the id counts only if the virtual thread leads back to this carrier. */
+static void read_mounted_task(void *context) {
+    struct inquiry *inquiry = context;
+    uintptr_t mounted = java_reference_read_wide(peek_word(inquiry->java_thread + task_labels.mounted_handle));
+    if (mounted == java_reference_read_wide(peek_word(inquiry->java_thread + task_labels.platform_handle)))
+        return;
+    int64_t id = (int64_t)peek_word(mounted + task_labels.id_field);
+    uintptr_t carrier = java_reference_read(mounted + task_labels.carrier_field);
+    if (id > 0 && carrier && peek_word(carrier + task_labels.eetop_field) == inquiry->java_thread)
+        inquiry->task = id;
+}
+
+struct task_label_text task_labels_find(uintptr_t java_thread, int64_t platform_task) {
+    struct task_label_table *table = task_labels.table;
+    struct inquiry inquiry = {java_thread, platform_task};
+    if (java_thread && task_labels.has_virtual_tasks && task_labels.mounted_handle > 0 && jvm_layout.continuation.known)
+        guard_run(read_mounted_task, &inquiry);
+    int32_t bucket = bucket_of(inquiry.task),
+            way = table && inquiry.task ? way_of(table->owners[bucket], inquiry.task) : -1;
+    if (way < 0)
+        return (struct task_label_text){"", 0};
+    struct task_label_slot *slot = &table->slots[way][bucket];
+    uint32_t size = slot->size;
+    return (struct task_label_text){slot->text, size <= TASK_LABEL_BYTES ? size : 0};
+}

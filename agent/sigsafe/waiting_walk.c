@@ -1,0 +1,102 @@
+#include "sigsafe/waiting_walk.h"
+
+#include "sigsafe/code_cache.h"
+#include "sigsafe/guard.h"
+#include "sigsafe/native_code.h"
+#include "sigsafe/native_frame.h"
+#include "sigsafe/x86_decode.h"
+
+enum { MAX_FRAMELESS_CALLS = 16, MAX_PUSHED_ARGUMENTS = 8, HEADER_COUNT = 8, HEADER_TABLE = 12, TABLE_ENTRY_BYTES = 8 };
+/* Any address will do for a prologue that runs only in thought. */
+#define IMAGINARY_SP (UINT64_C(1) << 40)
+
+/* By the sorted table in .eh_frame_hdr. */
+static uintptr_t find_function(uintptr_t pc) {
+    const struct native_segment *segment = native_code_find(pc);
+    uintptr_t header = segment ? segment->eh_frame_header : 0, function = 0;
+    for (uintptr_t low = 0, high = header ? (uint32_t)peek_i32(header + HEADER_COUNT) : 0; low < high;) {
+        uintptr_t middle = (low + high) / 2;
+        uintptr_t begin = header + (uintptr_t)(intptr_t)peek_i32(header + HEADER_TABLE + middle * TABLE_ENTRY_BYTES);
+        if (begin <= pc) {
+            function = begin;
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return function;
+}
+
+/* The prologue tells how far above sp it left rbp. Returns 0 unless a return address confirms that. */
+static uintptr_t deduce_frame_pointer(struct trace *trace, struct machine_frame frame) {
+    uintptr_t function = find_function(frame.pc - 1);
+    if (!function)
+        return 0;
+    trace_begin(trace, (struct machine_frame){.pc = function, .sp = IMAGINARY_SP}, NULL, WORD, WORD);
+    const uintptr_t *registers = trace->path.registers;
+    enum trace_event event;
+    do
+        event = trace_run(trace);
+    while (event != TRACE_LOST && (event != TRACE_CALL || registers[RBP] != IMAGINARY_SP - WORD));
+    if (event == TRACE_LOST || !registers[RSP])
+        return 0;
+    uintptr_t fp = frame.sp + (registers[RBP] - registers[RSP]);
+    for (int pushed = 0; pushed <= MAX_PUSHED_ARGUMENTS; pushed += 2, fp += 2 * WORD) {
+        uintptr_t caller = peek_word(fp + WORD);
+        if ((code_cache_contains(caller) || native_code_contains(caller)) && x86_follows_call(caller))
+            return fp;
+    }
+    return 0;
+}
+
+/* libc's wrappers mostly leave rbp alone, so it still belongs to the first caller that cannot be left without it. */
+static void recover_frame_pointer(void *context) {
+    struct walk *walk = context;
+    struct machine_frame frame = walk->at;
+    for (int depth = 0; depth < MAX_FRAMELESS_CALLS && !frame.fp && native_code_contains(frame.pc); depth++) {
+        enum native_step step = native_frame_step(&frame, depth == 0, NULL);
+        if (step == NATIVE_LOST)
+            walk->at.fp = deduce_frame_pointer(&walk->trace, frame);
+        if (step != NATIVE_CALLER)
+            return;
+    }
+}
+
+static void read_thread(void *context) {
+    struct walk *walk = context;
+    uintptr_t thread = walk->thread.address;
+    walk->thread.address = 0;
+    if (!thread || peek_word(thread + jvm_layout.thread.jni_env) != jvm_layout.thread.jni_functions)
+        return;
+    uintptr_t base = peek_word(thread + jvm_layout.thread.stack_base);
+    walk->thread = (struct java_thread){thread, base - peek_word(thread + jvm_layout.thread.stack_size), base};
+    walk->anchor = java_thread_anchor(&walk->thread);
+}
+
+static void walk_from_start(void *context) {
+    struct walk *walk = context;
+    if (!walk->at.pc && !walk->anchor.sp) {
+        walk_end(walk, NULL);
+    } else if (!walk->at.pc) {
+        struct machine_frame anchor = walk->anchor;
+        walk->anchor.sp = 0;
+        anchor.pc = anchor.pc ? anchor.pc : peek_word(anchor.sp - WORD);
+        walk_move(walk, anchor);
+    }
+    walk_on(walk);
+}
+
+void waiting_walk(struct walk *walk, uintptr_t java_thread, struct machine_frame at) {
+    walk->count = walk->upcall_begin = 0;
+    walk->is_imprecise = walk->done = walk->agct_is_due = false;
+    walk->cut = NULL;
+    walk->thread = (struct java_thread){.address = java_thread};
+    walk->anchor = (struct machine_frame){0};
+    walk->context = NULL;
+    walk->interrupted = true;
+    walk->at = at;
+    guard_run(read_thread, walk);
+    guard_run(recover_frame_pointer, walk);
+    if (!guard_run(walk_from_start, walk))
+        walk_end(walk, BROKEN("fault"));
+}

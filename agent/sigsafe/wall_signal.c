@@ -1,0 +1,22 @@
+#include "sigsafe/wall_signal.h"
+
+#include "sigsafe/recorder.h"
+
+struct wall_signal wall_signal;
+
+/* A forged signal gains nothing: it can only collect the ticks that are owed anyway. */
+bool wall_signal_claim(const siginfo_t *info, const ucontext_t *context) {
+    uint64_t index = (uintptr_t)info->si_value.sival_ptr - WALL_TAG;
+    if (info->si_code != SI_QUEUE || index >= WALL_MAX_THREADS)
+        return false;
+    if (!recorder_enter())
+        return true;
+    bool is_due = wall_signal.is_on && wall_signal.tids[index] == recorder_tid();
+    int64_t ticks = is_due ? atomic_exchange(&wall_signal.owed_ticks[index], 0) : 0;
+    struct raw_sample sample = {
+        .event = wall_signal.event, .values = {ticks, ticks * wall_signal.interval_ns}, .state = WALL_RUNNING};
+    if (ticks)
+        recorder_sample((struct walk_start){.context = context}, &sample, NULL);
+    recorder_leave();
+    return true;
+}
