@@ -1,5 +1,6 @@
 /* Elapsed time. The sampler has a thread of its own, unknown to the JVM, so that it goes on through safepoints. */
-#include <errno.h>
+#include "events/wall.h"
+
 #include <inttypes.h>
 #include <pthread.h>
 #include <string.h>
@@ -13,7 +14,8 @@
 #include "sigsafe/wall_signal.h"
 
 static pthread_t sampler;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t round_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for is_stopping */
 static pthread_cond_t stop_request;
 static bool is_stopping;
 static int64_t origin_ns;
@@ -39,8 +41,10 @@ static void *sample_until_stopped(void *unused) {
         random = hash_word(random ^ random >> 32) + 1;
         if (!sleep_until(origin_ns + tick * interval_ns + (int64_t)((__uint128_t)random * (uint64_t)interval_ns >> 64)))
             return unused;
+        pthread_mutex_lock(&round_lock);
         tick = (clock_monotonic_ns() - origin_ns) / interval_ns + 1;
         wall_rounds_make(tick);
+        pthread_mutex_unlock(&round_lock);
     }
 }
 
@@ -97,6 +101,16 @@ static void stop(const struct event_run *run) {
 static void tick(const struct event_run *run, int64_t now_ns) {
     (void)run, (void)now_ns;
     sample_signal_install(WALL_SIGNAL, wall_signal_claim);
+}
+
+/* A sampler that cannot keep up holds its lock nearly always; then the time is recorded a little later. */
+bool wall_flush(void) {
+    struct timespec deadline = clock_timespec(clock_read_ns(CLOCK_REALTIME) + SECOND_NS);
+    if (pthread_mutex_timedlock(&round_lock, &deadline) != 0)
+        return false;
+    bool has_more = wall_rounds_flush();
+    pthread_mutex_unlock(&round_lock);
+    return has_more;
 }
 
 static void append_notes(enum event_kind kind, struct buffer *notes) {

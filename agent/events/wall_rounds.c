@@ -79,9 +79,13 @@ static void credit(struct wall_thread *thread, int64_t tick) {
     recorder_push_record(sample);
 }
 
+static bool is_ring_crowded(void) {
+    return ring_used_bytes(&recorder.ring) > recorder.ring.capacity / 4 * 3;
+}
+
 /* Unlike a handler, the sampler can wait for the reader; the first round over many deep stacks needs that. */
 static void await_room(int *patience_ms) {
-    for (; *patience_ms > 0 && ring_used_bytes(&recorder.ring) > recorder.ring.capacity / 4 * 3; --*patience_ms)
+    for (; *patience_ms > 0 && is_ring_crowded(); --*patience_ms)
         clock_sleep_ns(MILLISECOND_NS);
 }
 
@@ -166,6 +170,15 @@ void wall_rounds_make(int64_t tick) {
         visit(index, tid, tick);
     }
     last_tick = tick;
+}
+
+bool wall_rounds_flush(void) {
+    for (uint32_t index = 0; index < index_count; index++) {
+        if (is_ring_crowded())
+            return true;
+        credit(&threads[index], last_tick);
+    }
+    return false;
 }
 
 int wall_rounds_begin(int64_t new_origin_ns) {

@@ -1,6 +1,7 @@
 /* wall_rounds.h: gives every thread its share of each tick of the wall clock. */
 #ifndef CPROF_EVENTS_WALL_ROUNDS_H
 #define CPROF_EVENTS_WALL_ROUNDS_H
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Tick N is the Nth interval after origin_ns, from 1. These two are for the agent's thread, which is not sampled.
@@ -10,6 +11,8 @@ void wall_rounds_end(void);
 
 /* For the sampler's thread. The round stands for all ticks since the last one. */
 void wall_rounds_make(int64_t tick);
+/* Between rounds: records the time of those whose turn has not come. Returns true if the ring must be drained first. */
+bool wall_rounds_flush(void);
 
 struct wall_tally {
     uint64_t unsampled_threads;
