@@ -6,7 +6,6 @@ static const struct event_source *const sources[EVENT_KIND_COUNT] = {
     [EVENT_CPU] = &cpu_source,         [EVENT_ALLOC] = &alloc_source,
     [EVENT_LOCK] = &lock_source,       [EVENT_NATIVEMEM] = &nativemem_source,
     [EVENT_LIVE_HEAP] = &alloc_source, [EVENT_LIVE_NATIVE] = &nativemem_source,
-    [EVENT_CPU] = &cpu_source,
     [EVENT_WALL] = &wall_source,
 };
 
