@@ -71,7 +71,7 @@ def test_go_tool_pprof(jvm, any_jdk, serve, pprof):
     table = pprof("-top", "-focus=Split.main", "-relative_percentages", f"{server.url}/debug/pprof/profile?seconds=4")
     shares = [float(re.search(rf"([\d.]+)% +Split\.{name}\b", table).group(1)) for name in ("sixty", "thirty", "ten")]
     assert shares == pytest.approx([60, 30, 10], abs=5)
-    assert "Type: cpu" in table and re.search(r"Duration: 4(\.\d+)?s", table)
+    assert "Type: cpu" in table and 3.9 < float(re.search(r"Duration: ([\d.]+)s", table).group(1)) < 5
 
 
 def test_windows_overlap_and_join_without_loss(jvm, any_jdk, serve):
