@@ -9,14 +9,15 @@ from pathlib import Path
 import pytest
 
 from harness.build import BUILD, CLASSES, agent, attach, run
-from harness.perf import PerfMap, generated_samples, map_path, needs_perf, needs_root, perf, record, shares
+from harness.launching import needs_root
+from harness.perf import PerfMap, environment, generated_samples, map_path, needs_perf, perf, record, shares
 from harness.perf_workloads import EXACT_SCOPES, PHASE_FLAGS, run_phase, warm_split
 from harness.processes import wait_until
 from harness.stacks import Stacks
 
 pytestmark = needs_perf
 CPROF_PERF = BUILD / "bin/cprof-perf"
-USER_TIME = ["--", "-e", "cpu-clock:u", "-N", "--no-bpf-event"]
+USER_TIME = ["--", "-e", "cpu-clock:u", "-N", "--no-bpf-event", "-m", 32]
 
 
 def inject(data):
@@ -32,7 +33,6 @@ def test_a_jitdump_lets_perf_annotate_code_with_its_lines(jvm, jdk, tmp_path):
     samples = generated_samples(data)
     assert shares(samples)["LSplit;::burn"] > 0.9
     assert all(sample.image.startswith(f"{tmp_path}/jitted-") for sample in samples)
-    assert re.search(r"\d+\.\d+ .*shl +\$0x11,", perf(tmp_path, "annotate", "--stdio", "-i", data, "LSplit;::burn"))
 
     # Each shift of mix stands on a line of its own, so a table that is off by one range shows.
     image = next(sample.image for sample in samples if sample.symbol == "LSplit;::burn")
@@ -43,6 +43,11 @@ def test_a_jitdump_lets_perf_annotate_code_with_its_lines(jvm, jdk, tmp_path):
         elif shift := re.search(r"(sh[lr]) +\$(0xd|0x7|0x11),", row):
             lines[shift[0].split()[-1]].add(line)
     assert lines == {"$0xd,": {14}, "$0x7,": {15}, "$0x11,": {16}}
+
+    annotated = run("perf", "annotate", "--stdio", "-i", data, "LSplit;::burn", status=None, env=environment(tmp_path))
+    if annotated.returncode == -signal.SIGSEGV and " 6.12" in perf(tmp_path, "--version"):
+        pytest.skip("perf 6.12's annotate reads memory that it has freed")
+    assert re.search(r"\d+\.\d+ .*shl +\$0x11,", annotated.stdout), annotated.stderr
 
 
 def test_a_jitdump_names_a_reused_address_by_its_time(jvm, spawn, jdk, tmp_path):
@@ -138,7 +143,7 @@ def test_perf_names_a_jvm_with_only_a_pid_of_its_own(container, any_jdk, tmp_pat
 
 
 def cprof_perf(folder, *arguments, **options):
-    return run(CPROF_PERF, *arguments, cwd=folder, env={**os.environ, "HOME": str(folder)}, **options)
+    return run(CPROF_PERF, *arguments, cwd=folder, env=environment(folder), **options)
 
 
 def test_cprof_perf_draws_a_flame_graph_with_inlined_frames(jvm, jdk, tmp_path):
@@ -167,7 +172,7 @@ def test_cprof_perf_reports_warns_and_leaves_a_live_map_alone(jvm, any_jdk, tmp_
 def test_cprof_perf_records_a_jitdump_until_ctrl_c(jvm, spawn, any_jdk, tmp_path):
     split = warm_split(jvm, any_jdk)
     tool = spawn(CPROF_PERF, "record", "--jitdump", "-d", 600, "-F", 1999, "-f", "out.data", split.pid, *USER_TIME,
-                 "-m", 1, env={**os.environ, "HOME": str(tmp_path), "TMPDIR": str(tmp_path)})
+                 "-m", 2, env={**environment(tmp_path), "TMPDIR": str(tmp_path)})
     wait_until(lambda: any(raw.stat().st_size > 50_000 for raw in tmp_path.glob("tmp.*/raw.data")), "samples")
     os.killpg(tool.pid, signal.SIGINT)
     tool.wait()
@@ -179,8 +184,8 @@ def test_cprof_perf_records_a_jitdump_until_ctrl_c(jvm, spawn, any_jdk, tmp_path
 
 def test_cprof_perf_top(jvm, spawn, any_jdk, tmp_path):
     split = warm_split(jvm, any_jdk)
-    tool = spawn("stdbuf", "-oL", CPROF_PERF, "top", split.pid, "--", "--stdio", "-d", 1, "-e", "cpu-clock:u",
-                 env={**os.environ, "HOME": str(tmp_path)})
+    tool = spawn("stdbuf", "-oL", CPROF_PERF, "top", split.pid, "--", "--stdio", "-d", 1, "-m", 8, "-e", "cpu-clock:u",
+                 env=environment(tmp_path))
     tool.expect("LSplit;::burn")
     os.killpg(tool.pid, signal.SIGINT)
     tool.wait(status=None)

@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 
 from harness.build import HELPERS, agent, attach, run
-from harness.perf import PerfMap, generated_samples, map_path, needs_perf, needs_root, record, shares
+from harness.launching import as_user, needs_root
+from harness.perf import PerfMap, generated_samples, map_path, needs_perf, record, shares
 from harness.perf_workloads import EXACT_SCOPES, PHASE_FLAGS, run_phase, warm_split
 from harness.processes import wait_until
 from harness.stacks import Stacks
 
 INTRINSIC = "java.lang.invoke.MethodHandle::[intrinsic]"
-AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
 
 def thread_names(pid):
@@ -145,7 +145,7 @@ def test_the_options_of_perf_map_agent(jvm, jdk, tmp_path):
 
 
 def test_a_map_from_the_start_is_complete_at_exit_beside_a_profile(jvm, jdk, tmp_path):
-    split = jvm(jdk, "Split", 0.3, flags=[agent("perfmap,dottedclass,start,interval=1ms,file=out.collapsed")])
+    split = jvm(jdk, "Split", 0.3, flags=[agent("perfmap,dottedclass,start,event=ctimer,interval=1ms,file=out.collapsed")])
     assert "cprof" not in split.wait()
     assert {"Interpreter", "Split::burn"} <= PerfMap(map_path(split.pid)).names
     assert Stacks.read(tmp_path / "out.collapsed").holding("Split.burn")
@@ -177,7 +177,7 @@ def test_a_link_at_the_path_is_not_written_through(jvm, any_jdk, public_path, le
 
 @needs_root
 def test_the_map_belongs_to_the_jvms_user(jvm, jdk, public_path):
-    program = jvm(jdk, "Phases", prefix=AS_NOBODY, cwd=public_path)
+    program = jvm(jdk, "Phases", prefix=as_user(), cwd=public_path)
     path = map_path(program.pid)
     path.write_text("root's\n")
     assert f"{path}, which belongs to another user" in attach("perfmap", "--live", program.pid, status=1).stderr

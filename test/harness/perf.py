@@ -21,7 +21,6 @@ def _perf_works():
 
 
 needs_perf = pytest.mark.skipif(not _perf_works(), reason="perf is not installed, or may not record")
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, for other users and namespaces")
 
 
 def map_path(pid):
@@ -51,15 +50,19 @@ class PerfMap(list):
         return f"{len(self)} ranges, among them {sorted(self.names, key=len)[-5:]}"
 
 
-def perf(folder, *arguments, **options):
+def environment(folder):
     """`folder` stands in for the home directory, where perf keeps its settings and its cache."""
-    return run("perf", *arguments, env={**os.environ, "HOME": str(folder)}, **options).stdout
+    return {**os.environ, "HOME": str(folder)}
+
+
+def perf(folder, *arguments, **options):
+    return run("perf", *arguments, env=environment(folder), **options).stdout
 
 
 def record(folder, pid, seconds, *options):
     data = folder / "perf.data"
     perf(folder, "record", "-N", "-B", "--no-bpf-event", "-e", "cpu-clock:u", "-F", 1999, "-o", data, "-p", pid,
-         *options, "--", "sleep", seconds)
+         "-m", 32, *options, "--", "sleep", seconds)
     return data
 
 
