@@ -145,7 +145,8 @@ def test_the_options_of_perf_map_agent(jvm, jdk, tmp_path):
 
 
 def test_a_map_from_the_start_is_complete_at_exit_beside_a_profile(jvm, jdk, tmp_path):
-    split = jvm(jdk, "Split", 0.3, flags=[agent("perfmap,dottedclass,start,event=ctimer,interval=1ms,file=out.collapsed")])
+    options = "perfmap,dottedclass,start,event=ctimer,interval=1ms,file=out.collapsed"
+    split = jvm(jdk, "Split", 0.3, flags=[agent(options)])
     assert "cprof" not in split.wait()
     assert {"Interpreter", "Split::burn"} <= PerfMap(map_path(split.pid)).names
     assert Stacks.read(tmp_path / "out.collapsed").holding("Split.burn")
