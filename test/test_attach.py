@@ -16,6 +16,9 @@ from harness.launching import (agent_copies, assert_unharmed, await_profiling, c
 from harness.processes import wait_until
 from harness.stacks import Stacks
 
+# Timers, asked for by name, work without a notice on hosts that forbid perf_events.
+LONG_RUN = [ATTACH, "-d", "600", "-e", "ctimer", "-i", "1ms", "-f", "out.collapsed"]
+
 
 def split_once(idle, seconds):
     """Has an Idle run Split, and returns the CPU time of its main thread so far, in milliseconds."""
@@ -106,7 +109,7 @@ def test_moved_tree_addresses_the_loaded_agent(jvm, any_jdk, tmp_path):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_interrupt_stops_early_and_still_writes(jvm, spawn, any_jdk, tmp_path, number):
     idle = jvm(any_jdk, "Idle")
-    launcher = spawn(ATTACH, "-d", "600", "-i", "1ms", "-f", "out.collapsed", idle.pid)
+    launcher = spawn(*LONG_RUN, idle.pid)
     await_profiling(idle.pid)
     split_once(idle, 0.3)
     launcher.signal(number)
@@ -118,7 +121,7 @@ def test_interrupt_stops_early_and_still_writes(jvm, spawn, any_jdk, tmp_path, n
 @pytest.mark.parametrize("end", ["exit", "kill", "crash", "freeze"])
 def test_end_of_the_jvm_leaves_a_profile(jvm, spawn, any_jdk, tmp_path, end):
     idle = jvm(any_jdk, "Idle", prefix=["prlimit", "--core=0"])
-    launcher = spawn(ATTACH, "-d", "600", "--patience", "3", "-i", "1ms", "-f", "out.collapsed", idle.pid)
+    launcher = spawn(*LONG_RUN, "--patience", "3", idle.pid)
     await_profiling(idle.pid)
     cpu_ms = split_once(idle, 0.1)
     cpu_ms = split_once(idle, 0.5) - cpu_ms
@@ -148,7 +151,7 @@ def test_killed_launcher_frees_the_jvm(jvm, spawn, jdk):
 def test_stopped_launcher_blocks_nothing_and_loses_nothing(jvm, spawn, any_jdk, tmp_path):
     idle = jvm(any_jdk, "Idle")
     cpu_ms = split_once(idle, 0.1)
-    launcher = spawn(ATTACH, "-d", "600", "--patience", "3", "-i", "1ms", "-f", "out.collapsed", idle.pid)
+    launcher = spawn(*LONG_RUN, "--patience", "3", idle.pid)
     await_profiling(idle.pid)
     launcher.signal(signal.SIGSTOP)
     cpu_ms = split_once(idle, 3.5) - cpu_ms

@@ -43,11 +43,11 @@ def test_status_and_messages_are_the_launchers(any_jdk, jar):
 @pytest.mark.parametrize("send", [os.killpg, os.kill], ids=["terminal", "java alone"])
 def test_ctrl_c_still_writes(jvm, spawn, any_jdk, jar, tmp_path, send):
     split = jvm(any_jdk, "Split", "120")
-    client = spawn("env", "--default-signal=INT", any_jdk.java, *jar, "-d", "600", "-f", "out.txt", split.pid)
+    client = spawn("env", "--default-signal=INT", any_jdk.java, *jar, "-e", "ctimer", "-f", "out.txt", split.pid)
     await_profiling(split.pid)
     send(client.pid, signal.SIGINT)
     assert client.wait(status=0) == ""
-    assert "cpu" in (tmp_path / "out.txt").read_text()
+    assert "Total samples" in (tmp_path / "out.txt").read_text()
 
 
 def test_launcher_does_not_outlive_java(jvm, spawn, any_jdk, tmp_path):
