@@ -8,11 +8,12 @@
 #include "events/allocations.h"
 #include "events/chance.h"
 #include "events/class_name.h"
+#include "events/jdk11_sampler.h"
 #include "jvm/jvm.h"
 #include "jvm/threads.h"
 #include "sigsafe/recorder.h"
 
-enum { FIRST_JDK = 11, LAST_JDK_WITH_CARRY = 12 };
+enum { FIRST_JDK = 11, LAST_FAULTY_JDK = 12 };
 enum { HOTSPOT_USUAL_INTERVAL = 512 << 10, HOTSPOT_LONGEST_INTERVAL = 32 << 10 };
 
 static const jvmtiCapabilities capability = {.can_generate_sampled_object_alloc_events = 1};
@@ -30,23 +31,12 @@ static void *note_first_draw(int32_t tid) {
 
 static const struct thread_watcher watcher = {.started = note_first_draw};
 
-/* JDK 11 takes the rest of a sampled object off the next distance, unless that would end within it. In a run of like
- * objects, the one after a sample is then missed less often, by the mean of exp(-rest / interval). */
-static double chance_of_offer(int64_t size, int32_t interval) {
-    static EAGER_THREAD_LOCAL int64_t size_before;
-    bool is_in_run = size < 2 * size_before && size_before < 2 * size;
-    size_before = size;
-    double hit = chance_of_size(size, interval), miss = 1 - hit;
-    if (jvm.version > LAST_JDK_WITH_CARRY || !is_in_run)
-        return hit;
-    double spared = (double)size / interval * miss / hit;
-    return hit / (hit + miss * spared);
-}
-
 static void JNICALL on_allocation(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object, jclass class,
                                   jlong size) {
     (void)jvmti, (void)thread;
-    double offered = chance_of_offer(size, drawn_interval ? drawn_interval : HOTSPOT_USUAL_INTERVAL);
+    int32_t drawn = drawn_interval ? drawn_interval : HOTSPOT_USUAL_INTERVAL;
+    double offered =
+        jvm.version > LAST_FAULTY_JDK ? chance_of_size(size, drawn) : jdk11_sampler_chance(jni, object, size, drawn);
     drawn_interval = hotspot_interval;
     int64_t interval_bytes = heap.interval_bytes;
     double wanted = interval_bytes ? chance_of_size(size, interval_bytes) : 0;
@@ -74,9 +64,11 @@ static int start_sampler(int64_t interval_bytes, struct error *error) {
                          "alloc is not available: another agent holds the JVM's one allocation sampler "
                          "(can_generate_sampled_object_alloc_events); stop that agent first");
     jvm.callbacks.SampledObjectAlloc = on_allocation;
+    if (jvm.version <= LAST_FAULTY_JDK)
+        jdk11_sampler_prepare();
     threads_watch(&watcher);
-    set_hotspot_interval(interval_bytes < HOTSPOT_LONGEST_INTERVAL ? (int32_t)interval_bytes
-                                                                   : HOTSPOT_LONGEST_INTERVAL);
+    int32_t longest = jvm.version <= LAST_FAULTY_JDK ? HOTSPOT_LONGEST_INTERVAL / 2 : HOTSPOT_LONGEST_INTERVAL;
+    set_hotspot_interval(interval_bytes < longest ? (int32_t)interval_bytes : longest);
     jvm_listen(JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, true);
     return 0;
 }

@@ -2,8 +2,8 @@
 
 #include <stdio.h>
 
+#include "events/call_site.h"
 #include "events/chance.h"
-#include "sigsafe/recorder.h"
 
 void allocations_start(struct allocations *allocations, const struct event_run *run, struct profile_info *info) {
     const struct event_request *request = &run->sampling->events[run->kind];
@@ -35,7 +35,7 @@ bool allocations_record(const struct allocations *allocations, struct walk_start
     struct raw_sample sample = {.event = allocations->all_kind};
     struct sample_leaf leaf = {.class_name = allocation->class_name};
     chance_weigh(allocation->size_bytes, allocation->chance, sample.values);
-    struct walk *walk = recorder_walk(start);
+    struct walk *walk = call_site_walk(start);
     if (allocations->wants_all)
         recorder_push(walk, &sample, &leaf);
     sample.event = allocations->live_kind;

@@ -3,12 +3,12 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "events/call_site.h"
 #include "events/chance.h"
 #include "events/class_name.h"
 #include "events/event_source.h"
 #include "events/park_hook.h"
 #include "jvm/jvm.h"
-#include "sigsafe/recorder.h"
 
 #define STOPPED INT64_MAX
 #define NO_PARKS "this JVM does not let cprof see waits for java.util.concurrent locks; only monitors are counted\n"
@@ -52,8 +52,11 @@ static void record_wait(const struct raw_sample *sample, jclass lock_class) {
     class_name_of(lock_class, name);
     if (!recorder_enter())
         return;
-    if (started_ns != STOPPED)
-        recorder_sample((struct walk_start){0}, sample, &(struct sample_leaf){.class_name = name});
+    if (started_ns != STOPPED) {
+        struct walk *walk = call_site_walk((struct walk_start){0});
+        recorder_push(walk, sample, &(struct sample_leaf){.class_name = name});
+        recorder_finish(walk);
+    }
     recorder_leave();
 }
 

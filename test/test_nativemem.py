@@ -1,0 +1,52 @@
+"""The event nativemem, against the bytes that each call site asked for."""
+import os
+import signal
+
+import pytest
+
+from harness.build import ATTACH, HELPERS, agent, attach
+from harness.measured import assert_within_a_tenth, at_site, kept, totals, work
+from harness.processes import wait_until
+from harness.stacks import Stacks
+
+LAZY, SEALED = HELPERS / "libnative_allocate_lazy.so", HELPERS / "libnative_allocate_now.so"
+
+
+def malloc_owner(process):
+    return os.path.basename(process.output.rsplit("malloc is in ", 1)[1].split("\n")[0])
+
+
+def test_a_library_that_is_loaded_later_is_counted_from_its_first_call(jdk, jvm):
+    process = jvm(jdk, "NativeAllocate", LAZY, 200, 60, flags=["-Xmx256m"])
+    attach("start", "-e", "nativemem", "-i", "32k", process.pid)
+    amounts = work(process)
+    stacks = totals("stop", process)
+    assert_within_a_tenth(stacks, amounts)
+    whole = "NativeAllocate.main", "NativeAllocate.allocate", "Java_NativeAllocate_allocate", "with_new"
+    assert at_site(stacks, "with_new").share(*whole) > 0.99
+    assert at_site(stacks, "keepBuffers").share("java/nio/ByteBuffer.allocateDirect") > 0.99
+
+
+@pytest.mark.parametrize("library", [LAZY, SEALED], ids=["lazy", "sealed"])
+@pytest.mark.parametrize("allocator", ["libc.so.6", "libjemalloc.so.2", "libtcmalloc_minimal.so.4"])
+def test_allocators_and_bindings(any_jdk, jvm, tmp_path, allocator, library):
+    process = jvm(any_jdk, "NativeAllocate", library, 80, 60, env={**os.environ, "LD_PRELOAD": allocator},
+                  flags=["-Xmx256m", agent("start,nativemem=32k,livetoo,total,file=%e.collapsed")])
+    amounts = work(process)
+    assert malloc_owner(process) == "libcprof.so"
+    attach("stop", process.pid)
+    assert_within_a_tenth(Stacks.read(tmp_path / "nativemem.collapsed"), amounts)
+    assert_within_a_tenth(Stacks.read(tmp_path / "nativemem-live.collapsed"), kept(amounts))
+    work(process)
+    assert malloc_owner(process) == allocator
+
+
+def test_a_timed_live_run_ends_with_the_last_snapshot(any_jdk, jvm, spawn, tmp_path):
+    process = jvm(any_jdk, "NativeAllocate", SEALED, 20, 60, flags=["-Xmx256m"])
+    work(process)  # what was allocated before is not in the profile
+    launcher = spawn(ATTACH, "-e", "nativemem", "-i", "32k", "--live", "--total", "-f", "out.collapsed", process.pid)
+    wait_until(lambda: "is running" in attach("status", process.pid).stdout, "the profile")
+    amounts = work(process)
+    launcher.signal(signal.SIGINT)
+    launcher.wait()
+    assert_within_a_tenth(Stacks.read(tmp_path / "out.collapsed"), kept(amounts))
