@@ -64,15 +64,16 @@ def test_live_totals_stay_true_beyond_the_memory_limit(jvm):
 
 
 def test_stacks_of_dead_objects_do_not_crowd_out_the_live(jvm):
-    """javac allocates from far more stacks than fit; a few of them hold objects at any one time."""
-    process = jvm(JDKS[-1], "Compile", 600, flags=["-Xmn8m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"])
-    overflow = {}
-    for live in [], ["--live"]:
-        attach("start", "-e", "alloc", "-i", "64k", "--memlimit", "512k", *live, process.pid)
-        began = cpu_seconds(process)
-        wait_until(lambda: cpu_seconds(process) > began + 2, "two seconds of work")
-        overflow[bool(live)] = totals("stop", process).share("[overflow]")
-    assert overflow[False] > 0.1 and overflow[True] == 0
+    process = jvm(JDKS[-1], "Wander", flags=["-Xmn4m", "-XX:+UseSerialGC"])
+
+    def profile(*live):
+        attach("start", "-e", "alloc", "-i", "4k", "--memlimit", "256k", *live, process.pid)
+        return work(process), totals("stop", process)
+
+    amounts, stacks = profile("--live")
+    assert_within_a_tenth(stacks, amounts)
+    assert stacks.share("[overflow]") == 0
+    assert profile()[1].share("[overflow]") > 0.5  # all the stacks together do not fit
 
 
 def test_each_file_of_a_loop_is_a_snapshot(jvm, tmp_path):

@@ -187,7 +187,7 @@ static int dump_or_stop(JNIEnv *jni, struct request *request, struct error *erro
         return error_set(error, ENOENT, "no profile is running; begin one with start");
     if (stops)
         session_stop(&session, jni);
-    session_drain(&session, jni);
+    session_flush(&session, jni);
     return deliver(request, error);
 }
 
@@ -253,13 +253,14 @@ void profiler_hear(JNIEnv *jni, const struct link_message *message) {
     } else if (message->type == LINK_CHANGE) {
         change_events(jni, message);
     } else if (message->type == LINK_FLUSH) {
-        session_drain(&session, jni);
+        session_flush(&session, jni);
         send_deltas();
         link_send_text(collector, LINK_FLUSHED, "");
     }
 }
 
-static void rotate_file(int64_t now_ns) {
+static void rotate_file(JNIEnv *jni, int64_t now_ns) {
+    session_flush(&session, jni);
     while (next_file_ns <= now_ns)
         next_file_ns += session.options.sampling.loop_ns;
     /* Samples wait in the ring meanwhile. If the file fails, its samples go into the next. */
@@ -283,7 +284,7 @@ int64_t profiler_tick(JNIEnv *jni) {
         next_delta_ns = now_ns + DELTA_PERIOD_NS;
     }
     if (now_ns >= next_file_ns)
-        rotate_file(now_ns);
+        rotate_file(jni, now_ns);
     int64_t wait_ns = (deadline_ns < next_file_ns ? deadline_ns : next_file_ns) - clock_monotonic_ns();
     return wait_ns < 0 ? 0 : wait_ns < DRAIN_PERIOD_NS ? wait_ns : DRAIN_PERIOD_NS;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "events/wall.h"
 #include "jvm/jvm.h"
 #include "jvm/method_ids.h"
 #include "jvm/threads.h"
@@ -61,6 +62,14 @@ void session_drain(struct session *session, JNIEnv *jni) {
     }
 }
 
+void session_flush(struct session *session, JNIEnv *jni) {
+    if (!session->is_running)
+        return;
+    while (session->streams[EVENT_WALL].is_running && wall_flush())
+        drain_ring(session, jni);
+    drain_ring(session, jni);
+}
+
 static int start_streams(struct session *session, JNIEnv *jni, const struct sampling_options *sampling, bool resumes,
                          struct buffer *notices, struct error *error) {
     int result = 0, count = sampling_event_count(sampling);
@@ -81,6 +90,7 @@ static int start_streams(struct session *session, JNIEnv *jni, const struct samp
 
 int session_change(struct session *session, JNIEnv *jni, const struct sampling_options *sampling,
                    struct buffer *notices, struct error *error) {
+    session_flush(session, jni);
     FOR_EACH_STREAM(stream, session) {
         struct event_run run = run_of(sampling, stream, jni);
         if (!sampling->events[stream->kind].name)
@@ -155,6 +165,7 @@ int session_start(struct session *session, JNIEnv *jni, struct options *options,
 void session_stop(struct session *session, JNIEnv *jni) {
     if (!session->is_running)
         return;
+    session_flush(session, jni);
     FOR_EACH_STREAM(stream, session) {
         struct event_run run = run_of(&session->options.sampling, stream, jni);
         stream_stop(stream, &run);

@@ -23,6 +23,8 @@ int session_change(struct session *session, JNIEnv *jni, const struct sampling_o
                    struct buffer *notices, struct error *error);
 /* Moves the samples so far into the profiles. Call it every few tens of milliseconds, before classes can go. */
 void session_drain(struct session *session, JNIEnv *jni);
+/* The same, with the samples that an event holds back too: for when the profiles are about to be read. */
+void session_flush(struct session *session, JNIEnv *jni);
 /* The profiles stay. */
 void session_stop(struct session *session, JNIEnv *jni);
 void session_release(struct session *session);

@@ -35,6 +35,7 @@ static int renew_profile(struct stream *stream, const struct profile_info *info)
     live_samples_move(&stream->live, copier);
     profile_copier_destroy(copier);
     stream->renewed_bytes = profile_bytes(profile);
+    stream->added_since_renewal = 0;
     stack_namer_destroy(stream->namer);
     profile_destroy(stream->profile);
     stream->profile = profile;
@@ -119,13 +120,14 @@ static void add_sample(struct stream *stream, const struct sample *sample) {
 }
 
 /* The stacks of samples that have died would fill the profile in the end. Copying the others out is paid for by the
- * growth since the last time. */
+ * growth since the last time or, in a profile that can grow no more, by as many new samples as there are. */
 static void shed_dead_stacks(struct stream *stream) {
     size_t bytes = profile_bytes(stream->profile), half_bytes = profile_limit_bytes(stream) / 2;
-    if ((bytes > SENT_TABLES_BYTES || bytes > half_bytes) && bytes > stream->renewed_bytes / 4 * 5) {
+    bool has_grown = (bytes > SENT_TABLES_BYTES || bytes > half_bytes) && bytes > stream->renewed_bytes / 4 * 5;
+    bool is_stuck = ++stream->added_since_renewal > stream->live.count && profile_overflowed(stream->profile);
+    if (has_grown || is_stuck) {
         live_samples_sweep(&stream->live);
-        if (renew_profile(stream, profile_info(stream->profile)) < 0)
-            stream->renewed_bytes = bytes;
+        renew_profile(stream, profile_info(stream->profile));
     }
 }
 

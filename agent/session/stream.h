@@ -20,7 +20,8 @@ struct stream {
 
     /* A live kind keeps its samples here, and its profile gets them when it is settled. */
     struct live_samples live;
-    size_t renewed_bytes; /* what the profile took when it held only the stacks of live samples */
+    size_t renewed_bytes; /* what the profile took when it last held only the stacks of live samples */
+    size_t added_since_renewal;
 
     /* These cover all that has been recorded, also what has been sent away since. */
     int64_t origin_ns, start_ns; /* the same moment on the monotonic clock, and since 1970 */
