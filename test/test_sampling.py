@@ -89,30 +89,30 @@ def assert_total(result, interval_ns=MILLISECOND, within=0.07):
 
 
 @needs_perf_events
-@pytest.mark.parametrize("read_bytes", [65536, 40 << 20], ids=["short-calls", "long-calls"])
+@pytest.mark.parametrize("read_bytes", [1 << 20, 128 << 20], ids=["short-calls", "long-calls"])
 def test_time_in_system_calls_is_counted_with_kernel_frames(any_jdk, jvm, read_bytes):
-    result = profile_shape(jvm(any_jdk, "Shapes", "syscalls", str(read_bytes)), 1500, "-i", "1ms")
+    result = profile_shape(jvm(any_jdk, "Shapes", "syscalls", str(read_bytes)), 1500, "-i", "200us")
     assert "Sampler: perf_events" in result.summary and result.notices == ""
-    assert_total(result)
-    worker = result.stacks.of_thread("worker")
-    assert worker.share("java/io/FileInputStream.read") == pytest.approx(0.5, abs=0.05)
-    assert worker.where(lambda frames: frames[-1].endswith("_[k]")).share("java/io/FileInputStream.read") > 0.5
+    assert_total(result, 200_000)
+    worker = result.stacks.where(lambda frames: "Shapes.read" in frames or "Shapes.burn" in frames)
+    assert worker.share("Shapes.read") == pytest.approx(0.5, abs=0.05)
+    assert worker.where(lambda frames: frames[-1].endswith("_[k]")).share("Shapes.read") > 0.5
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can run a JVM as another user")
 def test_an_ordinary_user_gets_the_time_in_system_calls(jdk, jvm, public_path):
     classes, _ = copy_for_nobody(public_path)
-    process = jvm(jdk, "Shapes", "syscalls", "65536", classpath=[classes], prefix=AS_NOBODY, cwd=public_path)
+    process = jvm(jdk, "Shapes", "syscalls", "1048576", classpath=[classes], prefix=AS_NOBODY, cwd=public_path)
     result = profile_shape(process, 2000, "-i", "1ms")
     if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) >= 2:
         assert re.search("Sampler: per-thread CPU timers.*perf_event_paranoid", result.summary)
     assert_total(result)
-    assert result.stacks.of_thread("worker").share("java/io/FileInputStream.read") == pytest.approx(0.5, abs=0.1)
+    assert result.stacks.of_thread("worker").share("Shapes.read") == pytest.approx(0.5, abs=0.1)
 
 
 @needs_perf_events
 def test_all_user_leaves_the_kernel_out_and_says_how_much_is_missing(any_jdk, jvm):
-    result = profile_shape(jvm(any_jdk, "Shapes", "syscalls", "65536"), 1000, "-i", "1ms", "--all-user")
+    result = profile_shape(jvm(any_jdk, "Shapes", "syscalls", "1048576"), 1000, "-i", "1ms", "--all-user")
     assert not result.stacks.where(lambda frames: frames[-1].endswith("_[k]"))
     assert "user mode only" in result.summary and 30 < result.number(r"\(([\d.]+)%\) went unsampled") < 60
 

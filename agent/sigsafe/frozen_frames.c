@@ -9,7 +9,7 @@
 #include "sigsafe/walk.h"
 
 /* The ContinuationEntry lies just below the frame pointer of enterSpecial. JDK 21 describes none of this. */
-enum { ENTRY_BYTES = 64, ENTRY_CONTINUATION = 8, MAX_CHUNKS = 4096 };
+enum { ENTRY_BYTES = 64, ENTRY_CONTINUATION = 16, MAX_CHUNKS = 4096 };
 
 static uintptr_t read_reference(uintptr_t field) {
     if (jvm_layout.continuation.narrow) {

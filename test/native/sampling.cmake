@@ -8,3 +8,9 @@ target_link_options(cprof_chaos PRIVATE LINKER:--wrap=walk_stack,--wrap=gate_adm
 
 add_executable(instruction_lengths native/instruction_lengths.c)
 target_link_libraries(instruction_lengths PRIVATE cprof_sigsafe)
+
+add_library(bench MODULE native/bench_library.c)
+target_link_libraries(bench PRIVATE jvmti_headers)
+target_compile_options(bench PRIVATE -O2 -fomit-frame-pointer -fno-optimize-sibling-calls)
+add_library(bench_meter MODULE native/bench_meter.c)
+target_link_libraries(bench_meter PRIVATE ${CMAKE_DL_LIBS})

@@ -1,8 +1,11 @@
 import java.io.FileInputStream;
 import java.io.IOException;
+import java.io.RandomAccessFile;
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadMXBean;
 import java.lang.reflect.Method;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
@@ -18,6 +21,8 @@ public class Shapes {
     static final AtomicLong spent = new AtomicLong();
     static volatile long sink;
 
+    static long cpuNanos() { return threads.getCurrentThreadCpuTime(); }
+
     static void spin(int rounds) {
         long x = sink | 1;
         for (int i = 0; i < rounds; i++) x = x * 6364136223846793005L + (x >>> 29);
@@ -25,13 +30,13 @@ public class Shapes {
     }
 
     static void burn(long nanos) {
-        for (long end = threads.getCurrentThreadCpuTime() + nanos; threads.getCurrentThreadCpuTime() < end; ) spin(50_000);
+        for (long end = cpuNanos() + nanos; cpuNanos() < end; ) spin(50_000);
     }
 
     static void measured(Runnable work) {
-        long start = threads.getCurrentThreadCpuTime();
+        long start = cpuNanos();
         work.run();
-        spent.addAndGet(threads.getCurrentThreadCpuTime() - start);
+        spent.addAndGet(cpuNanos() - start);
     }
 
     static Thread started(String name, Runnable work) {
@@ -40,18 +45,21 @@ public class Shapes {
         return thread;
     }
 
-    /** Half the time in reads of this many bytes from the kernel's generator, half in Java. */
+    /** Half the time in reads of this many bytes, which no signal cuts short, and half in Java. */
     static void syscalls(long nanos, int bytes) {
-        byte[] buffer = new byte[bytes];
-        try (FileInputStream in = new FileInputStream("/dev/urandom")) {
-            for (long end = threads.getCurrentThreadCpuTime() + nanos, start; (start = threads.getCurrentThreadCpuTime()) < end; ) {
-                do sink += in.read(buffer);
-                while (threads.getCurrentThreadCpuTime() - start < 3_300_000);
-                burn(threads.getCurrentThreadCpuTime() - start);
-            }
+        try (RandomAccessFile holes = new RandomAccessFile("holes", "rw")) {
+            holes.setLength(bytes);
+            ByteBuffer buffer = ByteBuffer.allocateDirect(bytes);
+            for (long end = cpuNanos() + nanos, start; (start = cpuNanos()) < end; burn(cpuNanos() - start))
+                read(holes.getChannel(), buffer, start + 2_000_000 + (sink & 0x1fffff));
         } catch (IOException e) {
             throw new IllegalStateException(e);
         }
+    }
+
+    static void read(FileChannel file, ByteBuffer buffer, long untilCpuNanos) throws IOException {
+        do file.read(buffer.duplicate(), 0);
+        while (cpuNanos() < untilCpuNanos);
     }
 
     static int descend(int depth, Runnable atBottom) {
