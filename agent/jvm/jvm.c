@@ -18,7 +18,7 @@ int jvm_connect(JavaVM *vm, struct error *error) {
     if (!vm_structs_open((const void *)(*vm)->DetachCurrentThread))
         return error_set(error, ENOTSUP, "this JVM is not HotSpot, the only one that cprof can profile");
     if ((*vm)->GetEnv(vm, (void **)&jvm.jvmti, JVMTI_VERSION_1_0) != JNI_OK)
-        return error_set(error, ENOTSUP, "this JVM was built without JVMTI");
+        return error_set(error, ENOTSUP, "this JVM offers no JVMTI: it is still starting, or was built without");
     jvm.vm = vm;
     return 0;
 }

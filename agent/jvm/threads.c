@@ -278,7 +278,7 @@ void threads_watch(const struct thread_watcher *watcher) {
 void threads_unwatch(const struct thread_watcher *watcher) {
     pthread_mutex_lock(&lock);
     int index = watcher_index(watcher);
-    for (struct thread *thread = threads; thread; thread = thread->hh.next)
+    for (struct thread *thread = threads; thread; thread = next_after_pause(thread))
         end_watch(thread, index);
     watchers[index] = NULL;
     pthread_mutex_unlock(&lock);

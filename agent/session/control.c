@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "jvm/jvm.h"
+#include "perfmap/perfmap.h"
 #include "session/launcher_link.h"
 
 enum { THREAD_STACK_BYTES = 2 << 20, MAX_LAUNCHERS = 16 };
@@ -29,7 +30,7 @@ static int wake_fd = -1; /* open exactly while the thread takes work */
 static struct job *job;
 static struct launcher_link *arrivals;
 static int launcher_count;
-static bool has_been_used, has_finished;
+static bool is_needed_at_exit, has_finished;
 
 static void attend_launchers(struct launcher_link **launchers, JNIEnv *jni, bool gives_up) {
     while (*launchers) {
@@ -98,6 +99,7 @@ static bool retire_if_no_work(void) {
     if (retires) {
         close(wake_fd);
         wake_fd = -1;
+        is_needed_at_exit = profiler_has_work_at_exit();
     }
     pthread_mutex_unlock(&lock);
     return retires;
@@ -163,7 +165,7 @@ static int wake_thread(void) {
         close(wake_fd);
         wake_fd = -1;
     }
-    has_been_used |= result == 0;
+    is_needed_at_exit |= result == 0;
     return result;
 }
 
@@ -190,7 +192,7 @@ int control_serve(struct request *request, struct error *error) {
     pthread_mutex_lock(&lock);
     while (job)
         pthread_cond_wait(&changed, &lock);
-    int result = has_finished || (!request && !has_been_used) ? -ESHUTDOWN : wake_thread();
+    int result = has_finished || (!request && !is_needed_at_exit) ? -ESHUTDOWN : wake_thread();
     has_finished |= !request;
     if (result == 0)
         job = &mine;
@@ -203,4 +205,5 @@ int control_serve(struct request *request, struct error *error) {
 void control_finish(void) {
     struct error error;
     control_serve(NULL, &error);
+    perfmap_shutdown();
 }

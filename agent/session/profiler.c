@@ -289,9 +289,13 @@ int64_t profiler_tick(JNIEnv *jni) {
     return wait_ns < 0 ? 0 : wait_ns < DRAIN_PERIOD_NS ? wait_ns : DRAIN_PERIOD_NS;
 }
 
+bool profiler_has_work_at_exit(void) {
+    return is_owed_at_exit && session_has_profile(&session);
+}
+
 void profiler_finish(JNIEnv *jni) {
     end_profile(jni, "the JVM exited");
-    if (is_owed_at_exit && session_has_profile(&session)) {
+    if (profiler_has_work_at_exit()) {
         struct options options = {0};
         struct buffer report = {0};
         struct error error;
@@ -303,5 +307,4 @@ void profiler_finish(JNIEnv *jni) {
         buffer_release(&report);
         options_release(&options);
     }
-    perfmap_shutdown();
 }

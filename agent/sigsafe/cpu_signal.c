@@ -28,8 +28,8 @@ struct tick {
 };
 
 static int64_t clock_ns(clockid_t clock) {
- struct timespec now;
- clock_gettime(clock, &now);
+    struct timespec now;
+    clock_gettime(clock, &now);
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
@@ -97,10 +97,10 @@ static void record_perf_event(struct tick *tick) {
         record_current_count(tick);
     if (counter->in_first_period) {
         counter->in_first_period = false;
-/* The event has stood still since it fired, perhaps all through a long system call. */
-int64_t beyond_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - counter->armed_cpu_ns - counter->next_tick;
-if (cpu_signal.counts_time && !cpu_signal.drops_kernel_time && beyond_ns >= 0)
-record(tick, 1 + beyond_ns / cpu_signal.interval);
+        /* The event has stood still since it fired, perhaps all through a long system call. */
+        int64_t beyond_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - counter->armed_cpu_ns - counter->next_tick;
+        if (cpu_signal.counts_time && !cpu_signal.drops_kernel_time && beyond_ns >= 0)
+            record(tick, 1 + beyond_ns / cpu_signal.interval);
         ioctl(counter->fd, PERF_EVENT_IOC_PERIOD, &cpu_signal.interval);
         ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
     }

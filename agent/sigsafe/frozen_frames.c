@@ -6,21 +6,11 @@
 #include "sigsafe/code_site.h"
 #include "sigsafe/guard.h"
 #include "sigsafe/interpreted_frame.h"
+#include "sigsafe/java_reference.h"
 #include "sigsafe/walk.h"
 
 /* The ContinuationEntry lies just below the frame pointer of enterSpecial. JDK 21 describes none of this. */
 enum { ENTRY_BYTES = 64, ENTRY_CONTINUATION = 16, MAX_CHUNKS = 4096 };
-
-static uintptr_t read_reference(uintptr_t field) {
-    if (jvm_layout.continuation.narrow) {
-        uintptr_t narrow = (uint32_t)peek_i32(field);
-        return narrow ? jvm_layout.continuation.narrow_base + (narrow << jvm_layout.continuation.narrow_shift) : 0;
-    }
-    uintptr_t reference = peek_word(field);
-    /* Generational ZGC keeps the address just above whichever of four colour bits is set. */
-    return jvm_layout.continuation.coloured ? reference >> (12 + __builtin_ffs((int)(reference >> 12 & 15)))
-                                            : reference;
-}
 
 static uintptr_t follow_relative(uintptr_t base, uintptr_t slot) {
     return base + peek_word(slot) * WORD;
@@ -68,8 +58,10 @@ static void recover(void *context) {
     uintptr_t fp = walk->at.fp;
     if (!java_thread_stack_holds(&walk->thread, fp) || fp < walk->at.sp)
         return;
-    uintptr_t chunk = read_reference(peek_word(fp - ENTRY_BYTES + ENTRY_CONTINUATION) + jvm_layout.continuation.tail);
-    for (int left = MAX_CHUNKS; chunk && !walk->done; chunk = read_reference(chunk + jvm_layout.continuation.parent))
+    uintptr_t chunk =
+        java_reference_read(peek_word(fp - ENTRY_BYTES + ENTRY_CONTINUATION) + jvm_layout.continuation.tail);
+    for (int left = MAX_CHUNKS; chunk && !walk->done;
+         chunk = java_reference_read(chunk + jvm_layout.continuation.parent))
         if (left-- == 0 || !add_chunk(walk, chunk))
             return;
     if (!walk->done && (walk->count == 0 || walk->frames[walk->count - 1].id != jvm_layout.continuation.enter_method))

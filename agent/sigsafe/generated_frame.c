@@ -136,7 +136,8 @@ static bool find_stub_caller(struct walk *walk, const struct code_site *site, st
 }
 
 static void step_stub(struct walk *walk, const struct code_site *site) {
-    walk_add_address(walk, RAW_STUB);
+    if (walk->count > 0 || walk->interrupted) /* otherwise it is only the way by which a JVMTI event came */
+        walk_add_address(walk, RAW_STUB);
     if (walk->done)
         return;
     struct machine_frame caller;

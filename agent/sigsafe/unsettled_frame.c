@@ -13,10 +13,11 @@ enum { FOREIGN_STACK_BYTES = 65536, ADAPTED_ARGUMENT_BYTES = 96 };
 static void begin_trace(struct walk *walk) {
     uintptr_t high = walk->thread.address ? walk->thread.stack_high : walk->at.sp + FOREIGN_STACK_BYTES;
     trace_begin(&walk->trace, walk->at, walk->context, walk->at.sp - FOREIGN_STACK_BYTES, high);
-/* The interpreter calls math routines without a frame, its caller's sp still in a register that they leave alone. */
-uintptr_t caller_sp = walk->first_context ? context_register(walk->first_context, INTERPRETER_CALLER_SP) : 0;
-if (caller_sp - walk->at.sp < ADAPTED_ARGUMENT_BYTES)
-walk->trace.path.registers[INTERPRETER_CALLER_SP] = caller_sp;
+    /* The interpreter calls math routines without a frame, its caller's sp still in a register that they leave alone.
+     */
+    uintptr_t caller_sp = walk->first_context ? context_register(walk->first_context, INTERPRETER_CALLER_SP) : 0;
+    if (caller_sp - walk->at.sp < ADAPTED_ARGUMENT_BYTES)
+        walk->trace.path.registers[INTERPRETER_CALLER_SP] = caller_sp;
 }
 
 /* These stubs leave for a handler, or come from a faulting instruction, and neither follows a call. */
@@ -27,7 +28,8 @@ static bool is_dispatching_exception(const struct walk *walk) {
 
 static bool is_believable(const struct walk *walk, struct machine_frame caller) {
     if (!code_cache_contains(caller.pc))
-        return caller.sp > walk->at.sp && native_code_contains(caller.pc) && x86_follows_call(caller.pc) && !is_dispatching_exception(walk);
+        return caller.sp > walk->at.sp && native_code_contains(caller.pc) && x86_follows_call(caller.pc) &&
+               !is_dispatching_exception(walk);
     struct code_site site = code_site_of_return(caller.pc);
     if (site.kind == SITE_INTERPRETER || site.kind == SITE_ENTRY)
         return caller.fp >= walk->at.sp && java_thread_stack_holds(&walk->thread, caller.fp);
@@ -149,11 +151,12 @@ bool unsettled_interpreter_caller(struct walk *walk, struct machine_frame *calle
             break;
         }
         if (event != TRACE_JUMP)
-continue;
-if (walk->trace.path.registers[RSP] || !code_cache_contains(walk->trace.jump_target) || code_is_interpreter(walk->trace.jump_target))
-break; /* to the next bytecode */
-*caller = (struct machine_frame){0};
-return true;
+            continue;
+        if (walk->trace.path.registers[RSP] || !code_cache_contains(walk->trace.jump_target) ||
+            code_is_interpreter(walk->trace.jump_target))
+            break; /* to the next bytecode */
+        *caller = (struct machine_frame){0};
+        return true;
     }
     struct machine_frame at = walk->at;
     if (at.fp < at.sp || at.fp - at.sp >= interpreted_frame_fixed_bytes())

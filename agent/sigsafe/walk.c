@@ -111,7 +111,7 @@ static bool faults_are_blocked(const ucontext_t *context) {
     return sigismember(&context->uc_sigmask, SIGSEGV) || sigismember(&context->uc_sigmask, SIGBUS);
 }
 
-void walk_stack(struct walk *walk, struct walk_start start) {
+void walk_begin(struct walk *walk, struct walk_start start) {
     walk->count = walk->upcall_begin = 0;
     walk->is_imprecise = false;
     walk->cut = NULL;
@@ -122,7 +122,10 @@ void walk_stack(struct walk *walk, struct walk_start start) {
     walk->context = walk->first_context = start.context;
     walk->interrupted = start.context != NULL;
     walk->at = start.context ? context_frame(start.context) : start.frame;
+}
 
+void walk_stack(struct walk *walk, struct walk_start start) {
+    walk_begin(walk, start);
     if (start.context && faults_are_blocked(start.context)) {
         /* The guard would not work: the kernel answers a blocked fault by killing the process. */
         walk_add_address(walk, code_cache_contains(walk->at.pc) ? RAW_STUB : RAW_NATIVE);

@@ -37,10 +37,10 @@ struct walk {
     bool done, agct_is_due;
     struct java_thread thread;
     struct machine_frame at;
-    bool interrupted;            /* `at` is an instruction about to run, not a return address */
-    const ucontext_t *context;   /* all registers, while `at` is the first frame */
+    bool interrupted;          /* `at` is an instruction about to run, not a return address */
+    const ucontext_t *context; /* all registers, while `at` is the first frame */
     const ucontext_t *first_context;
- struct machine_frame anchor; /* the Java frame that the native frames ahead lead to; sp is 0 for none */
+    struct machine_frame anchor; /* the Java frame that the native frames ahead lead to; sp is 0 for none */
     uint32_t upcall_begin;       /* where the native frames below the last Java frame begin; 0 for nowhere */
     struct trace trace;
 };
@@ -79,6 +79,8 @@ static inline void walk_move(struct walk *walk, struct machine_frame caller) {
 }
 
 void walk_add_compiled_frames(struct walk *walk, const struct code_site *site);
+/* Clears the result and sets the position, on no thread yet. */
+void walk_begin(struct walk *walk, struct walk_start start);
 /* Goes on from the position, with our own walker alone, until the walk is done. */
 void walk_on(struct walk *walk);
 /* Adds the frame of generated code at the position, and moves to its caller. */
