@@ -1,5 +1,6 @@
 """The event nativemem, against the bytes that each call site asked for."""
 import os
+import re
 import signal
 
 import pytest
@@ -50,3 +51,14 @@ def test_a_timed_live_run_ends_with_the_last_snapshot(any_jdk, jvm, spawn, tmp_p
     launcher.signal(signal.SIGINT)
     launcher.wait()
     assert_within_a_tenth(Stacks.read(tmp_path / "out.collapsed"), kept(amounts))
+
+
+@pytest.mark.parametrize("libraries", [(LAZY, SEALED), (SEALED, LAZY)], ids=["sealed", "lazy"])
+def test_libraries_come_and_go_while_hooks_do(any_jdk, jvm, libraries):
+    process = jvm(any_jdk, "NativeAllocate", libraries[0], 0, 0, libraries[1])
+    seen = 0
+    for _ in range(5):
+        attach("start", "-e", "nativemem", process.pid)
+        wait_until(lambda: not re.search(r" \d? samples", attach("status", process.pid).stdout), "ten samples")
+        seen += at_site(totals("stop", process), "reloadForEver").total()
+    assert process.alive and seen > 0

@@ -20,7 +20,9 @@ void jdk11_sampler_prepare(void) {
     offsets.tlab = vm_structs_offset("Thread::_tlab");
     offsets.top = vm_structs_offset("ThreadLocalAllocBuffer::_top");
     offsets.end = vm_structs_offset("ThreadLocalAllocBuffer::_end");
-    knows_tlabs = jvm_layout.gate_known && offsets.tlab >= 0 && offsets.top >= 0 && offsets.end >= 0;
+    const bool *uses_zgc = vm_structs_flag("UseZGC", NULL); /* which rewrites the addresses of TLABs in use */
+    knows_tlabs =
+        !(uses_zgc && *uses_zgc) && jvm_layout.gate_known && offsets.tlab >= 0 && offsets.top >= 0 && offsets.end >= 0;
 }
 
 /* In a run, the object after a sample is missed less often, by the mean of exp(-rest / interval). */

@@ -13,6 +13,8 @@ void delete_array(void *block) __asm__("_ZdaPv");
 
 JNIEXPORT jstring Java_NativeAllocate_allocate(JNIEnv *jni, jclass class, jlong bytes, jlong kept_bytes);
 JNIEXPORT jstring Java_NativeAllocate_mallocOwner(JNIEnv *jni, jclass class);
+JNIEXPORT void Java_NativeAllocate_reloadForEver(JNIEnv *jni, jclass class, jstring path);
+JNIEXPORT size_t call_reloaded(void);
 
 static size_t tiny(void) {
     free(malloc(48));
@@ -111,6 +113,22 @@ JNIEXPORT jstring Java_NativeAllocate_allocate(JNIEnv *jni, jclass class, jlong 
         end += sprintf(end, "%s %ld\n", sites[i].name, (long)job.bytes);
     }
     return (*jni)->NewStringUTF(jni, lines);
+}
+
+JNIEXPORT void Java_NativeAllocate_reloadForEver(JNIEnv *jni, jclass class, jstring path) {
+    (void)class;
+    const char *name = (*jni)->GetStringUTFChars(jni, path, NULL);
+    for (;;) {
+        void *library = dlopen(name, RTLD_LAZY);
+        size_t (*call)(void) = library ? (size_t(*)(void))dlsym(library, "call_reloaded") : NULL;
+        if (!call || !call())
+            abort();
+        dlclose(library);
+    }
+}
+
+JNIEXPORT size_t call_reloaded(void) {
+    return huge() + grown();
 }
 
 /* It asks about valloc, which no site calls, because taking malloc's address would keep it from being bound lazily. */
