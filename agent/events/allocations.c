@@ -25,7 +25,6 @@ void allocations_stop(struct allocations *allocations, const struct event_run *r
     *(run->kind == allocations->live_kind ? &allocations->wants_live : &allocations->wants_all) = false;
     if (!allocations->wants_all && !allocations->wants_live)
         allocations->interval_bytes = 0;
-    recorder_await_visitors();
 }
 
 bool allocations_record(const struct allocations *allocations, struct walk_start start,

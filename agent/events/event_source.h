@@ -17,7 +17,7 @@ struct event_source {
     /* The recorder is open and the threads are known. Fills in the event, its value types (at most RAW_VALUE_COUNT) and
      * its period, and appends to `notices` whatever the user should hear at once, in whole lines. */
     int (*start)(const struct event_run *run, struct profile_info *info, struct buffer *notices, struct error *error);
-    /* When it returns, no further sample is on its way. */
+    /* When it returns, no further sample begins. One that has begun may still reach the ring. */
     void (*stop)(const struct event_run *run);
     /* After each drain. May be NULL. */
     void (*tick)(const struct event_run *run, int64_t now_ns);

@@ -146,7 +146,6 @@ static void stop(const struct event_run *run) {
     park_hook_remove(run->jni, on_park);
     listen_to_monitors(false);
     (*jvm.jvmti)->RelinquishCapabilities(jvm.jvmti, &capability);
-    recorder_await_visitors();
 }
 
 static void append_notes(enum event_kind kind, struct buffer *notes) {

@@ -15,8 +15,10 @@
 
 _Static_assert((int)EVENT_KIND_COUNT <= (int)RECORDER_MAX_EVENTS, "the recorder counts losses for each");
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `stream` is declared here
 #define FOR_EACH_STREAM(stream, session)                                                                               \
     for (struct stream *stream = (session)->streams; stream < (session)->streams + EVENT_KIND_COUNT; stream++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static struct event_run run_of(const struct sampling_options *sampling, const struct stream *stream, JNIEnv *jni) {
     return (struct event_run){stream->kind, sampling, jni};
@@ -166,9 +168,10 @@ void session_stop(struct session *session, JNIEnv *jni) {
     if (!session->is_running)
         return;
     session_flush(session, jni);
-    FOR_EACH_STREAM(stream, session) {
-        struct event_run run = run_of(&session->options.sampling, stream, jni);
-        stream_stop(stream, &run);
+    /* cpu and wall come last: they wait for a moment without a sample in progress, which busy events make rare. */
+    for (int kind = EVENT_KIND_COUNT; kind-- > 0;) {
+        struct event_run run = run_of(&session->options.sampling, &session->streams[kind], jni);
+        stream_stop(&session->streams[kind], &run);
     }
     recorder.is_open = false;
     recorder_await_visitors();
