@@ -2,8 +2,11 @@
 #include "events/wall.h"
 
 #include <inttypes.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "events/event_source.h"
@@ -15,21 +18,17 @@
 
 static pthread_t sampler;
 static pthread_mutex_t round_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for is_stopping */
-static pthread_cond_t stop_request;
-static bool is_stopping;
+static _Atomic int is_stopping;
 static int64_t origin_ns;
 static const char *why_all_are_signalled;
 
-/* Returns false if the sampler is to stop. */
+/* Returns false if the sampler is to stop. A condition variable would add a futex wake to each sleep, and that searches
+ * among all the threads that wait. */
 static bool sleep_until(int64_t time_ns) {
     struct timespec deadline = clock_timespec(time_ns);
-    pthread_mutex_lock(&lock);
-    for (int result = 0; !is_stopping && result == 0;)
-        result = pthread_cond_timedwait(&stop_request, &lock, &deadline);
-    bool goes_on = !is_stopping;
-    pthread_mutex_unlock(&lock);
-    return goes_on;
+    while (!is_stopping && clock_monotonic_ns() < time_ns)
+        syscall(SYS_futex, &is_stopping, FUTEX_WAIT_BITSET_PRIVATE, 0, &deadline, NULL, FUTEX_BITSET_MATCH_ANY);
+    return !is_stopping;
 }
 
 /* Each round falls at a random point of its interval, so that it cannot beat with a periodic task. */
@@ -49,11 +48,6 @@ static void *sample_until_stopped(void *unused) {
 }
 
 static int start_sampler(void) {
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&stop_request, &attributes);
-    pthread_condattr_destroy(&attributes);
     is_stopping = false;
     origin_ns = clock_monotonic_ns();
     int result = wall_rounds_begin(origin_ns);
@@ -87,12 +81,9 @@ static int start(const struct event_run *run, struct profile_info *info, struct 
 
 static void stop(const struct event_run *run) {
     (void)run;
-    pthread_mutex_lock(&lock);
     is_stopping = true;
-    pthread_cond_signal(&stop_request);
-    pthread_mutex_unlock(&lock);
+    syscall(SYS_futex, &is_stopping, FUTEX_WAKE_PRIVATE, 1);
     pthread_join(sampler, NULL);
-    pthread_cond_destroy(&stop_request);
     wall_signal.is_on = false;
     recorder_await_visitors();
     wall_rounds_end();

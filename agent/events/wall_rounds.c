@@ -18,7 +18,7 @@
 #include "sigsafe/recorder.h"
 #include "sigsafe/wall_signal.h"
 
-enum { TURNS_PER_ROUND = 128, PREFETCH_DISTANCE = 16, RING_PATIENCE_MS = 100 };
+enum { FEW_THREADS = 128, TURNS_PER_ROUND = 64, PREFETCH_DISTANCE = 16, RING_PATIENCE_MS = 100 };
 /* A thread that has moved is checked in every round for this long. */
 #define LIVELY_NS (10 * SECOND_NS)
 
@@ -148,7 +148,7 @@ static void look_for_movement(uint32_t count) {
 
 void wall_rounds_make(int64_t tick) {
     int32_t sampler_tid = recorder_tid();
-    uint32_t count = index_count, first = next_turn, turns_left = TURNS_PER_ROUND;
+    uint32_t count = index_count, first = next_turn, turns_left = count <= FEW_THREADS ? count : TURNS_PER_ROUND;
     int patience_ms = RING_PATIENCE_MS;
     look_for_movement(count);
     for (uint32_t step = 0, index = first; step < count; step++, index = index + 1 < count ? index + 1 : 0) {

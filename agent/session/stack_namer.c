@@ -16,7 +16,7 @@
 
 enum { REMEMBERED_THREADS = 64, MAX_REMEMBERED_FRAMES = 1 << 16, MAX_OWN_LABELS = 3 };
 /* Asking the JVM for a name is dear, and a thread that has not run for this long will have kept its own. */
-#define SETTLED_NAME_NS (3 * SECOND_NS)
+#define SETTLED_NAME_NS (1500 * MILLISECOND_NS)
 
 struct known_node {
     struct raw_frame frame;

@@ -49,9 +49,9 @@ public class Waits {
 
     static void hold(int millis) throws InterruptedException {
         synchronized (monitor) {
-            Thread.sleep(4 * millis);
+            Thread.sleep(2 * millis);
         }
-        Thread.sleep(1);
+        Thread.sleep(5);
     }
 
     static Thread alternate(long end, String firstName, Step first, String secondName, Step second) {
@@ -59,7 +59,7 @@ public class Waits {
             try {
                 Random random = new Random(1);
                 for (int turn = 0; System.nanoTime() < end; turn++) {
-                    int millis = 20 + random.nextInt(60);
+                    int millis = 80 + random.nextInt(160);
                     long begin = System.nanoTime();
                     (turn % 2 == 0 ? first : second).run(millis);
                     spent.merge(turn % 2 == 0 ? firstName : secondName, System.nanoTime() - begin, Long::sum);
