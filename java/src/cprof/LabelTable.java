@@ -104,26 +104,23 @@ final class LabelTable {
     /** As modified UTF-8 with a NUL. Returns the position after that, or one beyond the limit if it does not fit. */
     private static int write(String text, int at, int limit) {
         int length = text.length();
-        if (length > limit - at - Long.BYTES) {
-            return writeSlowly(text, at, limit);
+        if (length >= limit - at) {
+            return limit + 1;
         }
-        // ASCII goes eight bytes at a time. c - 1 is negative for a NUL.
-        int seen = 0;
-        for (int from = 0; from <= length; from += Long.BYTES) {
-            long word = 0;
-            for (int i = Math.min(from + Long.BYTES, length) - 1; i >= from; i--) {
-                char c = text.charAt(i);
-                seen |= c | c - 1;
-                word = word << 8 | c;
+        for (int i = 0; i < length; i++) {
+            char c = text.charAt(i);
+            if (c == 0 || c >= 0x80) {
+                return writeRest(text, i, at + i, limit);
             }
-            TABLE.putLong(at + from, word);
+            TABLE.put(at + i, (byte) c);
         }
-        return (seen & ~0x7F) == 0 ? at + length + 1 : writeSlowly(text, at, limit);
+        TABLE.put(at + length, (byte) 0);
+        return at + length + 1;
     }
 
-    private static int writeSlowly(String text, int start, int limit) {
+    private static int writeRest(String text, int from, int start, int limit) {
         int at = start;
-        for (int i = 0; i < text.length(); i++) {
+        for (int i = from; i < text.length(); i++) {
             char c = text.charAt(i);
             int following = c >= 0x800 ? 2 : c >= 0x80 || c == 0 ? 1 : 0;
             if (at + following + 1 >= limit) {
@@ -133,9 +130,6 @@ final class LabelTable {
             while (following-- > 0) {
                 TABLE.put(at++, (byte) (0x80 | c >> 6 * following & 0x3F));
             }
-        }
-        if (at >= limit) {
-            return limit + 1;
         }
         TABLE.put(at, (byte) 0);
         return at + 1;
