@@ -70,7 +70,7 @@ def test_the_example_in_the_manual_runs_with_the_jar_alone(jdk, example, tmp_pat
 
 
 def test_everything_public_has_javadoc(tmp_path):
-    run(JDKS[-1].tool("javac"), "-Xdoclint:all/protected", "-Werror", "-d", tmp_path, *(ROOT / "java/src/cprof").iterdir())
+    run(JDKS[-1].tool("javac"), "-Xdoclint:all/protected", "-Werror", "-J-XX:TieredStopAtLevel=1", "-d", tmp_path, *(ROOT / "java/src/cprof").iterdir())
 
 
 def test_start_dump_stop_and_their_errors(jvm, any_jdk, tmp_path):
@@ -130,6 +130,14 @@ def test_labels_nest_and_tag_every_event(jvm, jdk, tmp_path):
         for method, labels in NESTED.items():
             seen = [task_labels(sample) for sample in samples if f"Tasks.{method}" in sample.frames]
             assert seen and all(each == labels for each in seen), (file, method, seen)
+
+
+@pytest.mark.parametrize("options, least", [("event=lock", 0.015e9), ("event=nativemem", 8e6),
+                                            ("event=nativemem,live", 8e6), ("event=alloc,live", 8e6)])
+def test_labels_tag_locks_native_memory_and_what_is_live(jvm, tmp_path, options, least):
+    flags = [agent(f"start,{options},file=out.pb.gz")]
+    jvm(JDKS[-1], "Tasks", "contend", classpath=CLASSPATH, flags=flags, ready=None).wait()
+    assert stacks_of("--total", "--label", "job=kept", tmp_path / "out.pb.gz").total() > least
 
 
 def assert_each_task_has_its_own(path, unlabelled_share=0.0):

@@ -9,6 +9,7 @@ import pytest
 from harness.build import HELPERS, agent, attach
 from harness.labelled import figures, labelled_samples
 from harness.launching import as_user, collapsed, needs_root, public_copy
+from harness.processes import wait_until
 from harness.reports import go_pprof, stacks_of
 from harness.stacks import Stacks
 
@@ -76,6 +77,15 @@ def test_blocking_calls_keep_their_timeouts(jvm, jdk, tmp_path):
     took_ms = figures(jvm(jdk, "Timeouts", HELPERS / "libtimeouts.so", flags=flags, ready=None).wait())
     assert len(took_ms) == 8 and all(398 <= ms < 1500 for ms in took_ms.values()), took_ms
     assert Stacks.read(tmp_path / "wall.collapsed").holding("Timeouts.nativePoll", "poll").total() > 0.35e9
+
+
+def test_a_dump_has_the_time_of_idle_threads_whose_turn_has_not_come(jvm, any_jdk):
+    waits = jvm(any_jdk, "Waits", 0, 1500)
+    attach("start", "-e", "wall", waits.pid)
+    wait_until(lambda: ", 0 s," not in attach("status", waits.pid).stdout, "a second of samples")
+    for action in "dump", "stop":
+        idle = collapsed(action, "-t", "--total", waits.pid).holding("Waits.idle")
+        assert len(idle) == 1500 and min(idle.values()) > 0.9 * max(idle.values()) > 0.5e9
 
 
 @needs_root

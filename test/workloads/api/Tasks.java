@@ -1,6 +1,7 @@
 import cprof.Labels;
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadMXBean;
+import java.nio.ByteBuffer;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -155,6 +156,23 @@ public class Tasks {
         System.out.println("overflows=" + overflows + "\nlater=" + (Labels.overflowCount() - overflows));
     }
 
+    static void contend() throws InterruptedException {
+        Object monitor = new Object();
+        Thread waiter = new Thread(() -> {
+            try (Labels job = Labels.set("job", "kept")) {
+                synchronized (monitor) {
+                    garbage = new Object[] {new byte[8 << 20], ByteBuffer.allocateDirect(8 << 20)};
+                }
+            }
+        });
+        synchronized (monitor) {
+            waiter.start();
+            while (waiter.getState() != Thread.State.BLOCKED) pause(1);
+            pause(20);
+        }
+        waiter.join();
+    }
+
     static void await() throws Exception {
         try (Labels job = Labels.set("job", "early")) {
             System.out.println("ready");
@@ -177,6 +195,7 @@ public class Tasks {
             case "pool": share(Executors.newFixedThreadPool(8)); break;
             case "virtual": share(virtualThreads()); break;
             case "crowd": crowd(); break;
+            case "contend": contend(); break;
             case "await": await(); break;
             default: flood();
         }
