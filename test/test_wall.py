@@ -79,6 +79,13 @@ def test_blocking_calls_keep_their_timeouts(jvm, jdk, tmp_path):
     assert Stacks.read(tmp_path / "wall.collapsed").holding("Timeouts.nativePoll", "poll").total() > 0.35e9
 
 
+def test_stacks_that_are_read_from_outside_survive_churn(jvm, jdk, tmp_path):
+    flags = [agent("start,event=wall,interval=1ms,threads,file=wall.collapsed"), "-XX:ReservedCodeCacheSize=8m"]
+    assert "survived" in jvm(jdk, "Churn", 1, flags=flags).wait()
+    main = Stacks.read(tmp_path / "wall.collapsed").of_thread("main")
+    assert main.where(lambda frames: any(frame.startswith("[broken") for frame in frames)).total() < 0.05 * main.total()
+
+
 def test_a_dump_has_the_time_of_idle_threads_whose_turn_has_not_come(jvm, any_jdk):
     waits = jvm(any_jdk, "Waits", 0, 1500)
     attach("start", "-e", "wall", waits.pid)

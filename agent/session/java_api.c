@@ -54,15 +54,20 @@ static int32_t field_offset(JNIEnv *jni, jclass holder, const char *name, const 
     return (int32_t)((uintptr_t)id >> 2); /* an instance field's id is its offset over two tag bits */
 }
 
-static void discover_virtual_threads(JNIEnv *jni, jclass virtual_thread) {
+/* Not before a virtual thread sets a label: asking for a field initialises the class, which sets up its scheduler. */
+static void JNICALL follow_virtual_threads(JNIEnv *jni, jclass agent, jclass virtual_thread) {
+    (void)agent;
     task_labels.id_field = field_offset(jni, virtual_thread, "tid", "J");
     task_labels.eetop_field = field_offset(jni, virtual_thread, "eetop", "J");
     task_labels.carrier_field = field_offset(jni, virtual_thread, "carrierThread", "Ljava/lang/Thread;");
-    if (!task_labels.id_field || !task_labels.eetop_field || !task_labels.carrier_field ||
-        !vm_structs_open((const void *)(*jni)->GetVersion))
-        return;
-    task_labels.platform_handle = vm_structs_offset("JavaThread::_threadObj");
-    task_labels.mounted_handle = vm_structs_offset("JavaThread::_vthread");
+    if (vm_structs_open((const void *)(*jni)->GetVersion)) {
+        task_labels.platform_handle = vm_structs_offset("JavaThread::_threadObj");
+        task_labels.mounted_handle = vm_structs_offset("JavaThread::_vthread");
+    }
+    task_labels.has_virtual_tasks = task_labels.id_field && task_labels.eetop_field && task_labels.carrier_field &&
+                                    task_labels.platform_handle > 0 && task_labels.mounted_handle > 0;
+    if (!task_labels.has_virtual_tasks)
+        log_line("the samples of virtual threads get no labels: this JVM keeps them in an unknown way");
 }
 
 static struct task_label_table *map_label_table(void) {
@@ -74,16 +79,13 @@ static struct task_label_table *map_label_table(void) {
     return memory;
 }
 
-/* Each class loader that has the jar asks, and all get the same table. virtual_thread may be NULL. */
-static jobject JNICALL label_table(JNIEnv *jni, jclass agent, jclass virtual_thread) {
+/* Each class loader that has the jar asks, and all get the same table. */
+static jobject JNICALL label_table(JNIEnv *jni, jclass agent) {
     (void)agent;
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&lock);
-    if (!task_labels.table) {
-        if (virtual_thread)
-            discover_virtual_threads(jni, virtual_thread);
+    if (!task_labels.table)
         task_labels.table = map_label_table();
-    }
     pthread_mutex_unlock(&lock);
     struct task_label_table *table = task_labels.table;
     return table ? (*jni)->NewDirectByteBuffer(jni, table, sizeof *table) : NULL;
@@ -97,7 +99,8 @@ static jint JNICALL claim_slot(JNIEnv *jni, jclass agent, jlong virtual_id) {
 bool java_api_bind(JNIEnv *jni, jclass agent, jint version, java_api_join *join) {
     static const JNINativeMethod methods[] = {
         {"request", "([B)[B", (void *)request},
-        {"labelTable", "(Ljava/lang/Class;)Ljava/nio/ByteBuffer;", (void *)label_table},
+        {"labelTable", "()Ljava/nio/ByteBuffer;", (void *)label_table},
+        {"followVirtualThreads", "(Ljava/lang/Class;)V", (void *)follow_virtual_threads},
         {"claimSlot", "(J)I", (void *)claim_slot},
     };
     join_jvm = join;

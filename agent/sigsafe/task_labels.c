@@ -22,8 +22,6 @@ int32_t task_labels_claim(int64_t virtual_id) {
     static _Atomic int64_t last_platform_task;
     if (!virtual_id && !task_labels_platform_task)
         task_labels_platform_task = --last_platform_task;
-    if (virtual_id && !task_labels.has_virtual_tasks)
-        task_labels.has_virtual_tasks = true;
     int64_t task = virtual_id ? virtual_id : task_labels_platform_task;
     int32_t bucket = bucket_of(task);
     _Atomic int64_t *owners = task_labels.table->owners[bucket];
@@ -54,7 +52,7 @@ static void read_mounted_task(void *context) {
 struct task_label_text task_labels_find(uintptr_t java_thread, int64_t platform_task) {
     struct task_label_table *table = task_labels.table;
     struct inquiry inquiry = {java_thread, platform_task};
-    if (java_thread && task_labels.has_virtual_tasks && task_labels.mounted_handle > 0 && jvm_layout.continuation.known)
+    if (java_thread && task_labels.has_virtual_tasks && jvm_layout.continuation.known)
         guard_run(read_mounted_task, &inquiry);
     int32_t bucket = bucket_of(inquiry.task),
             way = table && inquiry.task ? way_of(table->owners[bucket], inquiry.task) : -1;

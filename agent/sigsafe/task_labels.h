@@ -36,7 +36,7 @@ struct task_label_table {
 
 struct task_labels {
     struct task_label_table *_Atomic table; /* NULL until Java code asks for it; then there for good */
-    _Atomic bool has_virtual_tasks;
+    _Atomic bool has_virtual_tasks;         /* set after the offsets */
     /* Offsets, in a JavaThread and in a java.lang.VirtualThread. */
     int32_t platform_handle, mounted_handle;
     int32_t id_field, carrier_field, eetop_field;

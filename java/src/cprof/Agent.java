@@ -51,7 +51,9 @@ final class Agent {
     /** Takes options between NULs. Returns 1 and the result, or 0 and the error. */
     static native byte[] request(byte[] options);
 
-    static native ByteBuffer labelTable(Class<?> virtualThread);
+    static native ByteBuffer labelTable();
+
+    static native void followVirtualThreads(Class<?> virtualThread);
 
     /** The slot of that virtual thread, or with 0 of the current platform thread; -1 if none is free. */
     static native int claimSlot(long virtualId);

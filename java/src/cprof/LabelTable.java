@@ -23,6 +23,17 @@ final class LabelTable {
      */
     private static volatile ByteBuffer inOrder = TABLE;
 
+    /** Initialised when the first virtual thread sets a label. */
+    private static final class VirtualThreads {
+        static {
+            Agent.followVirtualThreads(VIRTUAL_THREAD);
+        }
+
+        static long idOf(Thread thread) {
+            return thread.getId();
+        }
+    }
+
     private LabelTable() {}
 
     private static Class<?> findVirtualThread() {
@@ -36,7 +47,7 @@ final class LabelTable {
     private static ByteBuffer open() {
         try {
             Agent.connect();
-            ByteBuffer table = Agent.labelTable(VIRTUAL_THREAD);
+            ByteBuffer table = Agent.labelTable();
             if (table == null) {
                 throw new ProfilerException("out of memory", null);
             }
@@ -52,7 +63,7 @@ final class LabelTable {
         if (TABLE == null) {
             return -1;
         }
-        int slot = Agent.claimSlot(current.getClass() == VIRTUAL_THREAD ? current.getId() : 0);
+        int slot = Agent.claimSlot(current.getClass() == VIRTUAL_THREAD ? VirtualThreads.idOf(current) : 0);
         if (slot < 0) {
             OVERFLOWS.increment();
             if (!HAS_BEEN_FULL.getAndSet(true)) {
