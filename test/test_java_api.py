@@ -7,6 +7,7 @@ from harness.build import HELPERS, JAR, ROOT, agent, attach, run
 from harness.jdks import JDKS
 from harness.labelled import figures, labelled_samples
 from harness.launching import agent_copies, refusal
+from harness.processes import wait_until
 from harness.reports import go_pprof, stacks_of
 from harness.stacks import Stacks
 
@@ -41,7 +42,9 @@ def task_labels(sample):
 
 def all_events(jdk):
     """The agent's flag, and the files that it writes."""
-    events = {"cpu": "event=cpu,interval=1ms", "wall": "wall=2ms"} | ({"alloc": "alloc=128k"} if jdk.version > 8 else {})
+    events = {"cpu": "event=cpu,interval=1ms", "wall": "wall=2ms"}
+    if jdk.version > 8:
+        events["alloc"] = "alloc=128k"
     return agent(f"start,{','.join(events.values())},file=%e.pb.gz"), [f"{event}.pb.gz" for event in events]
 
 
@@ -70,7 +73,8 @@ def test_the_example_in_the_manual_runs_with_the_jar_alone(jdk, example, tmp_pat
 
 
 def test_everything_public_has_javadoc(tmp_path):
-    run(JDKS[-1].tool("javac"), "-Xdoclint:all/protected", "-Werror", "-J-XX:TieredStopAtLevel=1", "-d", tmp_path, *(ROOT / "java/src/cprof").iterdir())
+    run(JDKS[-1].tool("javac"), "-Xdoclint:all/protected", "-Werror", "-J-XX:TieredStopAtLevel=1", "-d", tmp_path,
+        *(ROOT / "java/src/cprof").iterdir())
 
 
 def test_start_dump_stop_and_their_errors(jvm, any_jdk, tmp_path):
@@ -116,8 +120,10 @@ def test_a_profile_from_outside_sees_labels_that_were_set_before(jvm, jdk, tmp_p
 
 def test_a_second_copy_of_the_agent_shares_the_labels_of_the_first(jvm, any_jdk, tmp_path):
     tasks = jvm(any_jdk, "Tasks", "await", classpath=CLASSPATH)
-    run(any_jdk.tool("jcmd"), tasks.pid, "JVMTI.agent_load", JAR.with_name("libcprof.so"), '"start,event=wall,interval=1ms"')
+    run(any_jdk.tool("jcmd"), tasks.pid, "JVMTI.agent_load", JAR.with_name("libcprof.so"),
+        '"start,event=wall,interval=1ms"')
     assert len(agent_copies(tasks.pid)) == 2
+    wait_until(lambda: " 0 samples" not in attach("status", tasks.pid).stdout, "a sample")
     attach("stop", "-f", tmp_path / "out.pb.gz", tasks.pid)
     assert stacks_of("--label", "job=early", tmp_path / "out.pb.gz").share("Tasks.await") == 1
 
@@ -161,7 +167,8 @@ def test_tasks_of_a_pool_keep_their_own_labels(jvm, any_jdk, tmp_path):
 def test_labels_follow_virtual_threads(jvm, jdk, tmp_path, collector):
     need_virtual_threads(jdk)
     flag, files = all_events(jdk)
-    jvm(jdk, "Tasks", "virtual", classpath=CLASSPATH, flags=[flag, f"-XX:+Use{collector}GC", "-Xmx128m"], ready=None).wait()
+    flags = [flag, f"-XX:+Use{collector}GC", "-Xmx128m"]
+    jvm(jdk, "Tasks", "virtual", classpath=CLASSPATH, flags=flags, ready=None).wait()
     for file in files:
         # While it is being mounted or unmounted, a virtual thread's frames are there but it is not the current thread.
         assert_each_task_has_its_own(tmp_path / file, unlabelled_share=0.25)

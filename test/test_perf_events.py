@@ -17,7 +17,8 @@ def test_total_is_what_the_kernel_counted(jvm, any_jdk, tmp_path, event, interva
         pytest.skip(output)
     profile = tmp_path / "counts.pb.gz"
     assert figures(output)[site] >= 500
-    assert stacks_of("--total", profile).holding(f"Faults.{site}").total() == pytest.approx(figures(output)[site], rel=0.1)
+    counted = stacks_of("--total", profile).holding(f"Faults.{site}").total()
+    assert counted == pytest.approx(figures(output)[site], rel=0.1)
     assert f"samples/count {event}/count" in go_pprof("-raw", profile)
 
 

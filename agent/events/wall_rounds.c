@@ -186,8 +186,10 @@ int wall_rounds_begin(int64_t new_origin_ns) {
         return -ENOMEM;
     origin_ns = new_origin_ns;
     agent_tid = recorder_tid();
-    last_tick = longest_turn_ticks = 0;
-    unsampled_threads = index_count = next_turn = 0;
+    last_tick = next_turn = 0;
+    longest_turn_ticks = 0;
+    unsampled_threads = 0;
+    index_count = 0;
     threads_watch(&watcher);
     return 0;
 }

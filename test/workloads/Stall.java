@@ -4,7 +4,7 @@ import java.util.concurrent.ThreadLocalRandom;
  * A service that stalls: every 7 s, a housekeeping thread holds the lock that all requests need for 240 ms. The rest of
  * the time it sleeps, like hundreds of other threads.
  *
- * <p>Usage: {@code Stall FIRST_STALL_SECONDS STALLS IDLE_THREADS}. Prints "ready", and each stall's length in nanoseconds.
+ * <p>Usage: {@code Stall FIRST_STALL_SECONDS STALLS IDLE_THREADS}. Prints "ready", and each stall's nanoseconds.
  */
 public class Stall {
     static final Object catalogue = new Object();

@@ -38,7 +38,8 @@ public class LabelCost {
                 time("nested 32-digit trace id", calls, () -> label("trace", TRACES, calls));
             }
             if (hasVirtual) {
-                virtual.submit(() -> time("endpoint, virtual thread", calls, () -> label("endpoint", ENDPOINTS, calls))).get();
+                Runnable loop = () -> label("endpoint", ENDPOINTS, calls);
+                virtual.submit(() -> time("endpoint, virtual thread", calls, loop)).get();
             }
         }
     }

@@ -6,8 +6,8 @@ import java.io.InputStreamReader;
 import java.nio.file.Paths;
 
 /**
- * Calls the API as lines on standard input tell it to, with tabs between the words, and answers each with its number and
- * "ok RESULT" or "refused MESSAGE". Prints "ready" first.
+ * Calls the API as lines on standard input tell it to, with tabs between the words, and answers each with its number
+ * and "ok RESULT" or "refused MESSAGE". Prints "ready" first.
  */
 public class Remote {
     static String obey(String[] words) {
