@@ -111,8 +111,8 @@ def test_an_agent_that_is_loaded_already_is_used(jvm, jdk, tmp_path, loaded):
     assert len(agent_copies(remote.process.pid)) == 1
 
 
-def test_a_profile_from_outside_sees_labels_that_were_set_before(jvm, jdk, tmp_path):
-    tasks = jvm(jdk, "Tasks", "await", classpath=CLASSPATH)
+def test_a_profile_from_outside_sees_labels_that_were_set_before(jvm, any_jdk, tmp_path):
+    tasks = jvm(any_jdk, "Tasks", "await", classpath=CLASSPATH)
     attach("-e", "wall", "-i", "10ms", "-d", "200ms", "-f", tmp_path / "out.pb.gz", tasks.pid)
     labelled = stacks_of("--label", "job=early", tmp_path / "out.pb.gz")
     assert labelled.total() >= 15 and labelled.share("Tasks.await") == 1

@@ -62,8 +62,8 @@ def context_switches(pid, name):
     return sorted(re.findall(r"ctxt_switches:\s+(\d+)", text) for text in statuses if f"Name:\t{name}" in text)
 
 
-def test_idle_threads_are_never_woken_and_nothing_is_left(jvm, jdk):
-    waits = jvm(jdk, "Waits", 0, 5)
+def test_idle_threads_are_never_woken_and_nothing_is_left(jvm, any_jdk):
+    waits = jvm(any_jdk, "Waits", 0, 5)
     attach("status", waits.pid)
     before = context_switches(waits.pid, "idle-")
     stacks = collapsed("-e", "wall", "-i", "5ms", "-d", "500ms", "--total", waits.pid)
@@ -79,9 +79,9 @@ def test_blocking_calls_keep_their_timeouts(jvm, jdk, tmp_path):
     assert Stacks.read(tmp_path / "wall.collapsed").holding("Timeouts.nativePoll", "poll").total() > 0.35e9
 
 
-def test_stacks_that_are_read_from_outside_survive_churn(jvm, jdk, tmp_path):
+def test_stacks_that_are_read_from_outside_survive_churn(jvm, any_jdk, tmp_path):
     flags = [agent("start,event=wall,interval=1ms,threads,file=wall.collapsed"), "-XX:ReservedCodeCacheSize=8m"]
-    assert "survived" in jvm(jdk, "Churn", 1, flags=flags).wait()
+    assert "survived" in jvm(any_jdk, "Churn", 1, flags=flags).wait()
     main = Stacks.read(tmp_path / "wall.collapsed").of_thread("main")
     assert main.where(lambda frames: any(frame.startswith("[broken") for frame in frames)).total() < 0.05 * main.total()
 

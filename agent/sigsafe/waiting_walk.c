@@ -92,7 +92,7 @@ void waiting_walk(struct walk *walk, uintptr_t java_thread, struct machine_frame
     walk->cut = NULL;
     walk->thread = (struct java_thread){.address = java_thread};
     walk->anchor = (struct machine_frame){0};
-    walk->context = NULL;
+    walk->context = walk->first_context = NULL;
     walk->interrupted = true;
     walk->at = at;
     guard_run(read_thread, walk);
