@@ -9,7 +9,11 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_the_reference_has_exactly_the_options_of_help():
-    offered = {name for tool in (ATTACH, REPORT) for name in re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", run(tool, "--help").stdout, re.M)}
+    offered = {
+        name
+        for tool in (ATTACH, REPORT)
+        for name in re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", run(tool, "--help").stdout, re.M)
+    }
     assert set(re.findall(r"`(--[a-z][\w-]*)", (ROOT / "docs/options.md").read_text())) == offered
 
 

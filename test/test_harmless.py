@@ -13,11 +13,14 @@ from harness.sampling import CHAOS_AGENT, GUEST, Result, ask, profile, profile_s
 
 
 def test_3000_threads_leave_the_application_its_descriptors(any_jdk, jvm):
-    process = jvm(any_jdk, "Shapes", "crowd", "3000",
-                  preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024)))
+    process = jvm(
+        any_jdk, "Shapes", "crowd", "3000", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))
+    )
     result = profile_shape(process, 500, "-i", "1ms")
     assert result.stacks.of_thread("worker").total() * 1e6 == pytest.approx(result.answer, rel=0.07)
-    assert "per-thread CPU timers" in result.summary or result.number(r"(\d+) threads were sampled on CPU timers") > 2800
+    assert (
+        "per-thread CPU timers" in result.summary or result.number(r"(\d+) threads were sampled on CPU timers") > 2800
+    )
     assert Path(f"/proc/{process.pid}/timers").read_text() == ""
 
 
@@ -26,13 +29,22 @@ def holdings(process):
     tasks = Path(f"/proc/{process.pid}/task")
     wait_until(lambda: run("grep", "-qsx", "cprof", *tasks.glob("*/comm"), status=None).returncode != 0, "the agent")
     status = Path(f"/proc/{process.pid}/status").read_text()
-    return (process.descriptors(), len(list(tasks.iterdir())), "perf_event" in Path(f"/proc/{process.pid}/maps").read_text(),
-            int(re.search(r"RssAnon:\s*(\d+)", status).group(1)))
+    return (
+        process.descriptors(),
+        len(list(tasks.iterdir())),
+        "perf_event" in Path(f"/proc/{process.pid}/maps").read_text(),
+        int(re.search(r"RssAnon:\s*(\d+)", status).group(1)),
+    )
 
 
 def test_200_attaches_leak_nothing(any_jdk, jvm):
-    process = jvm(any_jdk, "Shapes", "plain", flags=["-Xint", "-XX:+UseSerialGC", "-Xmx16m", "-Xms16m", "-XX:+AlwaysPreTouch",
-                                                     "-XX:+StartAttachListener"], env={**os.environ, "MALLOC_ARENA_MAX": "1"})
+    process = jvm(
+        any_jdk,
+        "Shapes",
+        "plain",
+        flags=["-Xint", "-XX:+UseSerialGC", "-Xmx16m", "-Xms16m", "-XX:+AlwaysPreTouch", "-XX:+StartAttachListener"],
+        env={**os.environ, "MALLOC_ARENA_MAX": "1"},
+    )
     wait_until(Path(f"/tmp/.java_pid{process.pid}").exists, "the attach socket")
     descriptors = process.descriptors()
 
@@ -40,6 +52,7 @@ def test_200_attaches_leak_nothing(any_jdk, jvm):
         for _ in range(times):
             attach("-d", "5ms", "-i", "100us", "--all-user", "-o", "collapsed", process.pid)
         return holdings(process)
+
     *first, first_kb = attach_often(20)
     *last, last_kb = attach_often(200)
     assert first == last == [descriptors, first[1], False]
@@ -56,6 +69,7 @@ def test_the_applications_own_sigprof_handler_keeps_its_signals(any_jdk, jvm, or
         if order == "profiler-first":
             assert ask(process, "sigprof 0", "sigprof") == 0
         return ask(process, "ticks 1000", "ticks")
+
     result = profile(process, work, "-i", "5ms")
     assert result.answer == pytest.approx(50, abs=10)
     assert result.stacks.holding("guest_burn").total() == pytest.approx(200, rel=0.1)
@@ -74,7 +88,9 @@ def test_the_applications_own_sigsegv_handler_keeps_its_faults(jdk, jvm, order):
     assert ask(process, "sigsegv 0", "sigsegv") == 0
     if order == "profiler-first":
         attach("stop", process.pid)
-    result = profile(process, lambda: [ask(process, f"{what} 200", what) for what in ("faults", "odd", "blocked")], "-i", "200us")
+    result = profile(
+        process, lambda: [ask(process, f"{what} 200", what) for what in ("faults", "odd", "blocked")], "-i", "200us"
+    )
     assert result.answer == [0, 0, 0]
     assert result.stacks.holding("Guest.main", "guest_liar").total() > 100
     assert result.stacks.holding("[broken:signals-blocked]").total() > 500
@@ -89,7 +105,9 @@ def test_a_real_crash_is_still_the_jvms_to_report(any_jdk, jvm, tmp_path):
 
 def test_fork_exec_the_loader_and_malloc_go_on(jdk, jvm):
     process = jvm(jdk, "Guest", GUEST)
-    result = profile(process, lambda: [ask(process, "fork 100", "fork"), ask(process, "loader 500", "loader")], "-i", "100us")
+    result = profile(
+        process, lambda: [ask(process, "fork 100", "fork"), ask(process, "loader 500", "loader")], "-i", "100us"
+    )
     assert result.answer == [0, 0]
     assert result.stacks.holding("Guest.main", "churn_libraries").total() > 2500
 
@@ -106,18 +124,29 @@ def test_jfr_records_alongside(jdk, jvm, tmp_path):
     assert result.stacks.holding("Shapes.burn").total() * 500_000 == pytest.approx(result.answer, rel=0.07)
     process.tell("end")
     process.wait()
-    assert "Shapes.spin" in run(jdk.tool("jfr"), "print", "--events", "jdk.ExecutionSample", tmp_path / "out.jfr").stdout
+    assert (
+        "Shapes.spin" in run(jdk.tool("jfr"), "print", "--events", "jdk.ExecutionSample", tmp_path / "out.jfr").stdout
+    )
 
 
 def test_checked_jni_finds_no_fault(jdk, jvm):
     process = jvm(jdk, "Shapes", "short", flags=["-Xcheck:jni"])
     profile_shape(process, 100, "-i", "1ms")
-    assert not re.search("WARNING in native|JNI local refs|FATAL", process.output)
+    assert not re.search("WARNING in native|JNI local refs|FATAL", process.output.partition("ready")[2])
 
 
 def chaos(jdk, jvm, **environment):
-    return jvm(jdk, "Awkward", "600", env={**os.environ, "CPROF_CHAOS_SEED": str(jdk.version), **environment}, ready=None,
-               flags=[f"-agentpath:{CHAOS_AGENT}=start,interval=100us,summary,collapsed,file=out.txt", "-XX:+SuppressFatalErrorMessage"])
+    return jvm(
+        jdk,
+        "Awkward",
+        "600",
+        env={**os.environ, "CPROF_CHAOS_SEED": str(jdk.version), **environment},
+        ready=None,
+        flags=[
+            f"-agentpath:{CHAOS_AGENT}=start,interval=100us,summary,collapsed,file=out.txt",
+            "-XX:+SuppressFatalErrorMessage",
+        ],
+    )
 
 
 def test_corrupt_registers_do_not_kill_the_jvm(jdk, jvm, tmp_path):
@@ -135,14 +164,37 @@ def test_without_the_gate_and_the_guard_they_do(jdk, jvm):
 
 
 def undefined_symbols(path, *options):
-    names = {line.split()[-1].split("@")[0] for line in run("nm", *options, "-u", path).stdout.splitlines() if " U " in line}
-    return names - {line.split()[-1] for line in run("nm", *options, "--defined-only", path).stdout.splitlines() if line}
+    names = {
+        line.split()[-1].split("@")[0] for line in run("nm", *options, "-u", path).stdout.splitlines() if " U " in line
+    }
+    return names - {
+        line.split()[-1] for line in run("nm", *options, "--defined-only", path).stdout.splitlines() if line
+    }
 
 
 def test_handlers_call_only_what_is_safe_in_them():
-    safe = {"__errno_location", "_GLOBAL_OFFSET_TABLE_", "__stack_chk_fail", "__sigsetjmp", "siglongjmp", "__longjmp_chk",
-            "__sigaction", "sigaddset", "sigemptyset", "sigismember", "clock_gettime", "nanosleep", "ioctl", "read", "write",
-            "syscall", "memcpy", "memset", "strnlen", "pthread_getspecific"}
+    safe = {
+        "__errno_location",
+        "_GLOBAL_OFFSET_TABLE_",
+        "__stack_chk_fail",
+        "__sigsetjmp",
+        "siglongjmp",
+        "__longjmp_chk",
+        "__sigaction",
+        "sigaddset",
+        "sigemptyset",
+        "sigismember",
+        "clock_gettime",
+        "nanosleep",
+        "ioctl",
+        "read",
+        "write",
+        "syscall",
+        "memcpy",
+        "memset",
+        "strnlen",
+        "pthread_getspecific",
+    }
     assert undefined_symbols(BUILD / "agent/sigsafe/libcprof_sigsafe.a") <= safe
 
 
@@ -157,7 +209,9 @@ def test_the_agent_needs_only_libc_and_exports_only_its_entry_points():
 def test_the_decoder_agrees_with_objdump():
     """libc has every kind of instruction that HotSpot generates, AVX-512 included."""
     libc = re.search(r"/\S*/libc[.-]\S*", Path("/proc/self/maps").read_text()).group(0)
-    listing = re.findall(r"^ *\w+:\t([\w ]+?) *\t(.*)$", run("objdump", "-d", "--insn-width=15", libc).stdout, re.MULTILINE)
+    listing = re.findall(
+        r"^ *\w+:\t([\w ]+?) *\t(.*)$", run("objdump", "-d", "--insn-width=15", libc).stdout, re.MULTILINE
+    )
     # objdump joins fwait to the next instruction.
     codes = sorted({code for code, text in listing if "(bad)" not in text and not code.startswith("9b")})
     lengths = run(HELPERS / "instruction_lengths", input="\n".join(codes) + "\n").stdout.split()

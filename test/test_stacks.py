@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from harness.build import CLASSES, agent, run
-from harness.sampling import (CHAOS_AGENT, GUEST, H2, Result, ask, is_broken, profile, profile_busy, profile_shape)
+from harness.sampling import CHAOS_AGENT, GUEST, H2, Result, ask, is_broken, profile, profile_busy, profile_shape
 
 both_walkers = pytest.mark.parametrize("walker", ["agct", "vm"])
 
@@ -20,7 +20,7 @@ def short_of_main(stacks, main):
 def assert_share_at_most(part, whole, share):
     """Fails if so many are unlikely (under 1 in 1000) to come from a true share that is within the limit."""
     expected = whole.total() * share
-    assert whole.total() > 1000 and part.total() <= expected + 3.1 * expected ** 0.5 + 1, part
+    assert whole.total() > 1000 and part.total() <= expected + 3.1 * expected**0.5 + 1, part
 
 
 @pytest.mark.parametrize("workload, limit", [("Awkward", 0.001), ("Compile", 0.003), ("Sql", 0.003)])
@@ -58,12 +58,15 @@ CHAIN_MODES = {
 def test_no_frame_is_missing_or_invented(jdk, jvm, mode):
     process = jvm(jdk, "Chain", "600", flags=[agent(), *CHAIN_MODES[mode]])
     for walker in "agct", "vm":
-        of_main, short = short_of_main(profile_busy(process, 0.6, "-i", "100us", "--walker", walker).stacks, "Chain.main")
+        of_main, short = short_of_main(
+            profile_busy(process, 0.6, "-i", "100us", "--walker", walker).stacks, "Chain.main"
+        )
         assert_share_at_most(short, of_main, 0.003)
 
         def is_wrong(frames):
             steps = [int(frame[-1]) for frame in frames if re.search(r"\.step\d$", frame)]
             return frames[1] == "Chain.main" and steps != list(range(1, len(steps) + 1))
+
         assert not of_main.where(is_wrong)
         assert of_main.share("Chain.step8") > 0.01
 
@@ -76,18 +79,24 @@ def test_the_walkers_agree(jdk, jvm):
 
 
 def test_annotations_mark_tiers_and_inlining(jdk, jvm, tmp_path):
-    flags = [agent("start,interval=1ms,ann,collapsed,file=out.txt"), "-XX:CompileCommand=quiet",
-             "-XX:CompileCommand=exclude,Split::main", "-XX:CompileCommand=dontinline,Split::burn"]
-    for more, tier in ([], "j"), (["-XX:TieredStopAtLevel=1", "-XX:CompileCommand=inline,Split::mix"], "1"):
+    flags = [
+        agent("start,interval=1ms,ann,collapsed,file=out.txt"),
+        "-XX:CompileCommand=quiet",
+        "-XX:CompileCommand=exclude,Split::main",
+        "-XX:CompileCommand=dontinline,Split::burn",
+    ]
+    for more, leaf in ([], "Split.burn_[j];Split.mix_[i]"), (["-XX:TieredStopAtLevel=1"], "Split.burn_[1]"):
         jvm(jdk, "Split", "0.7", flags=flags + more).wait()
-        pattern = rf"^Split\.main_\[0\];Split\.sixty_\[.\];Split\.burn_\[{tier}\];Split\.mix_\[i\] \d+$"
+        pattern = rf"^Split\.main_\[0\];Split\.sixty_\[.\];{re.escape(leaf)} \d+$"
         assert re.search(pattern, (tmp_path / "out.txt").read_text(), re.MULTILINE)
 
 
 @pytest.mark.skipif(not shutil.which("go"), reason="go is not installed")
 def test_pprof_shows_inlined_callees(any_jdk, jvm, tmp_path):
     jvm(any_jdk, "Split", "1", flags=[agent("start,walker=vm,file=out.pb")]).wait()
-    assert re.search(r"Split\.mix \((partial-)?inline\)", run("go", "tool", "pprof", "-top", tmp_path / "out.pb").stdout)
+    assert re.search(
+        r"Split\.mix \((partial-)?inline\)", run("go", "tool", "pprof", "-top", tmp_path / "out.pb").stdout
+    )
 
 
 @both_walkers
@@ -96,11 +105,13 @@ def test_native_frames_of_a_library_loaded_later(jdk, jvm, walker):
 
     def work():
         return [ask(process, f"{command} 250", command) for command in ("burn", "up", "odd", "thread")]
+
     result = profile(process, work, "-i", "1ms", "--walker", walker)
     assert result.answer == [0] * 4
 
     def count(*frames):
         return result.stacks.where(lambda stack: ";".join(frames) in ";".join(stack)).total()
+
     down = "Guest.main", "Guest.run", "Java_Guest_run"
     assert count(*down, "guest_burn") > 150
     assert result.stacks.holding(*down, "guest_call_up", "Guest.up", "Shapes.burn").total() > 200
@@ -156,8 +167,14 @@ def test_frozen_frames_that_cannot_be_read_are_marked(jdk, jvm, tmp_path):
 
 
 def run_with_hidden_field(jdk, jvm, tmp_path, field, shape):
-    process = jvm(jdk, "Shapes", shape, "100", env={**os.environ, "CPROF_CHAOS_HIDE": field},
-                  flags=[f"-agentpath:{CHAOS_AGENT}=start,interval=1ms,walker=vm,summary,collapsed,file=out.txt"])
+    process = jvm(
+        jdk,
+        "Shapes",
+        shape,
+        "100",
+        env={**os.environ, "CPROF_CHAOS_HIDE": field},
+        flags=[f"-agentpath:{CHAOS_AGENT}=start,interval=1ms,walker=vm,summary,collapsed,file=out.txt"],
+    )
     ask(process, "500", "cpu_ns")
     process.tell("end")
     process.wait()

@@ -65,8 +65,8 @@ static int arm_perf_event(struct cpu_counter *counter, int32_t tid) {
     }
     cpu_signal.counter_of_fd[fd] = (uint16_t)(counter - cpu_signal.counters);
     counter->armed_cpu_ns = clock_read_ns(clock_of_thread(tid));
- counter->tid = tid;
- /* One signal only, so that a short first period does not repeat in a thread that blocks the signal. */
+    counter->tid = tid;
+    /* One signal only, so that a short first period does not repeat in a thread that blocks the signal. */
     ioctl(fd, PERF_EVENT_IOC_REFRESH, 1);
     tally.with_perf++;
     return 0;
@@ -74,7 +74,7 @@ static int arm_perf_event(struct cpu_counter *counter, int32_t tid) {
 
 /* By system call: glibc's timer_create allocates, and older headers cannot name the thread. */
 static int arm_timer(struct cpu_counter *counter, int32_t tid) {
-    
+
     size_t index = (size_t)(counter - cpu_signal.counters);
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
                              .sigev_signo = CPU_SIGNAL,

@@ -244,9 +244,10 @@ void threads_stop(JNIEnv *jni) {
     jvm_listen(JVMTI_EVENT_THREAD_START, false);
     pthread_mutex_lock(&lock);
     is_started = false;
-    while (threads) {
-        end(threads);
-        forget(jni, threads);
+    for (struct thread *thread = threads, *next; thread; thread = next) {
+        next = thread->hh.next;
+        end(thread);
+        forget(jni, thread);
     }
     pthread_mutex_unlock(&lock);
 }

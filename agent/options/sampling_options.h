@@ -50,8 +50,8 @@ struct sampling_options {
     enum walker walker;
     bool all_user;
     bool live;
-    bool live_too;  /* both the allocations and what is live of them */
-    bool no_events; /* a collect may begin with none, and get them by LINK_CHANGE */
+    bool live_too;     /* both the allocations and what is live of them */
+    bool no_events;    /* a collect may begin with none, and get them by LINK_CHANGE */
     const char *link;  /* the launcher's socket, as the JVM sees it */
     const char *owner; /* who asks, for the message that a profile is already running */
     /* -e and -i as typed: an interval's unit depends on its event, which may come later. */

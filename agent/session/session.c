@@ -44,6 +44,7 @@ static void drain_ring(struct session *session, JNIEnv *jni) {
         stream_add(&session->streams[raw->event], jni, raw);
         ring_release(&recorder.ring);
     }
+    ring_rewind(&recorder.ring);
     recorder.wake_is_sent = false;
     FOR_EACH_STREAM(stream, session) {
         stream_close(stream);

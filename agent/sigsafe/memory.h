@@ -10,7 +10,7 @@
 
 #define DEFINE_PEEK(name, type)                                                                                        \
     __attribute__((no_sanitize("address", "undefined"))) static inline type name(uintptr_t address) {                  \
-        return *(const volatile type *)address;                                                                        \
+        return *(const volatile __typeof__(type) *)address;                                                            \
     }
 DEFINE_PEEK(peek_word, uintptr_t)
 DEFINE_PEEK(peek_i32, int32_t)

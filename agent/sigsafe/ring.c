@@ -4,6 +4,9 @@
 
 #include <stdbool.h>
 
+/* A spare bit of `written`: the reader has moved it to the start of this lap, and `read` may not have followed yet. */
+#define REWOUND UINT64_C(1)
+
 struct header {
     _Atomic uint64_t stamp;
     uint32_t size; /* with the header */
@@ -27,16 +30,17 @@ static struct header *write_header(const struct ring *ring, uint64_t position, u
 }
 
 void *ring_reserve(struct ring *ring, size_t size) {
-    uint64_t needed = (sizeof(struct header) + size + 15) & ~UINT64_C(15), padding;
-    uint64_t position = atomic_load_explicit(&ring->written, memory_order_relaxed);
+    uint64_t needed = (sizeof(struct header) + size + 15) & ~UINT64_C(15), position, padding;
+    /* Acquire, here and of `read`: the reader has finished with what we overwrite. */
+    uint64_t written = atomic_load_explicit(&ring->written, memory_order_acquire);
     do {
+        position = written & ~REWOUND;
         uint64_t to_end = ring->capacity - (position & (ring->capacity - 1));
         padding = needed > to_end ? to_end : 0;
-        /* Acquire: the reader has finished with what we overwrite. */
-        if (position + padding + needed > atomic_load_explicit(&ring->read, memory_order_acquire) + ring->capacity)
+        uint64_t limit = atomic_load_explicit(&ring->read, memory_order_acquire) + ring->capacity;
+        if (written & REWOUND ? needed >= to_end : position + padding + needed > limit)
             return NULL;
-    } while (!atomic_compare_exchange_weak_explicit(&ring->written, &position, position + padding + needed,
-                                                    memory_order_relaxed, memory_order_relaxed));
+    } while (!atomic_compare_exchange_weak(&ring->written, &written, written + padding + needed));
     if (padding)
         ring_commit(write_header(ring, position, padding, true) + 1);
     return write_header(ring, position + padding, needed, false) + 1;
@@ -61,4 +65,12 @@ const void *ring_peek(struct ring *ring) {
 void ring_release(struct ring *ring) {
     uint64_t position = atomic_load_explicit(&ring->read, memory_order_relaxed);
     atomic_store_explicit(&ring->read, position + header_at(ring, position)->size, memory_order_release);
+}
+
+void ring_rewind(struct ring *ring) {
+    uint64_t position = ring->read, next_lap = (position + ring->capacity - 1) & ~(ring->capacity - 1);
+    if (atomic_compare_exchange_strong(&ring->written, &position, next_lap | REWOUND)) {
+        ring->read = next_lap;
+        ring->written &= ~REWOUND;
+    }
 }

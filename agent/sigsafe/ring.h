@@ -19,6 +19,8 @@ void ring_commit(void *record);
 /* The reader alone. Lends the oldest record until ring_release, or returns NULL if that is not committed yet. */
 const void *ring_peek(struct ring *ring);
 void ring_release(struct ring *ring);
+/* The reader alone. If the ring is empty, writing goes on at its first byte, so that its other pages stay untouched. */
+void ring_rewind(struct ring *ring);
 
 static inline uint64_t ring_used_bytes(struct ring *ring) {
     uint64_t read = ring->read;

@@ -32,17 +32,30 @@ class Run(NamedTuple):
 
 def attach(bench: Bench, who: str, jvm: Jvm, seconds: int, interval: str = "10ms") -> Run:
     """A timed run that ends with a file."""
-    common = ["-d", str(seconds), "-e", "cpu", "-i", interval, "-f", f"{bench.folder}/{jvm.pid}.collapsed", str(jvm.pid)]
+    common = [
+        "-d",
+        str(seconds),
+        "-e",
+        "cpu",
+        "-i",
+        interval,
+        "-f",
+        f"{bench.folder}/{jvm.pid}.collapsed",
+        str(jvm.pid),
+    ]
     jcmd = f"'{bench.jdk}/bin/jcmd' {jvm.pid}"
-    command = {PEER: [f"{bench.peer}/bin/asprof", *common],
-               CPROF: [str(ATTACH), *common],
-               CPROF_VM: [str(ATTACH), "--walker", "vm", *common],
-               JFR: ["sh", "-c", f"{jcmd} JFR.start name=b && sleep {seconds} && {jcmd} JFR.stop name=b filename=b.jfr"],
-               "nothing": ["sleep", str(seconds)]}[who]
+    command = {
+        PEER: [f"{bench.peer}/bin/asprof", *common],
+        CPROF: [str(ATTACH), *common],
+        CPROF_VM: [str(ATTACH), "--walker", "vm", *common],
+        JFR: ["sh", "-c", f"{jcmd} JFR.start name=b && sleep {seconds} && {jcmd} JFR.stop name=b filename=b.jfr"],
+        "nothing": ["sleep", str(seconds)],
+    }[who]
     usage = bench.folder / f"{jvm.pid}.usage"
     began = time.monotonic()
-    launcher = subprocess.Popen(["time", "-f", "%M", "-o", str(usage), *command], stdout=subprocess.DEVNULL,
-                                stderr=subprocess.DEVNULL)
+    launcher = subprocess.Popen(
+        ["time", "-f", "%M", "-o", str(usage), *command], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     _, status, resources = os.wait4(launcher.pid, 0)
     launcher.returncode = status
     if status != 0:
@@ -54,18 +67,27 @@ def pauses_us(bench: Bench, agents: dict[str, str], arguments: list[str]) -> dic
     """All at once on one core, so that they meet the same noise."""
     core = ["taskset", "-c", str(max(os.sched_getaffinity(0)))]
     with ExitStack() as stack:
-        jvms = {who: stack.enter_context(Jvm(bench.jdk, arguments, [f"-agentpath:{agent}"], bench.folder, None, core, False))
-                for who, agent in agents.items()}
+        jvms = {
+            who: stack.enter_context(
+                Jvm(bench.jdk, arguments, [f"-agentpath:{agent}"], bench.folder, None, core, False)
+            )
+            for who, agent in agents.items()
+        }
         for jvm in jvms.values():
             jvm.process.wait()
-        return {who: int(jvm.expect(r"median_ns=(\d+)")) / 1000 for who, jvm in jvms.items()}
+    return {who: int(jvm.expect(r"median_ns=(\d+)")) / 1000 for who, jvm in jvms.items()}
 
 
 def sample_cost(bench: Bench) -> Rows:
     options = "start,event=cpu,interval=1ms,file=%p.collapsed"
     peer = f"{bench.peer}/lib/libasyncProfiler.so={options}"
-    agents = {PEER: peer, f"{PEER}, again": peer, FLOOR: str(LIBRARY), CPROF: f"{AGENT}={options}",
-              CPROF_VM: f"{AGENT}={options},walker=vm"}
+    agents = {
+        PEER: peer,
+        f"{PEER}, again": peer,
+        FLOOR: str(LIBRARY),
+        CPROF: f"{AGENT}={options}",
+        CPROF_VM: f"{AGENT}={options},walker=vm",
+    }
     for workload, depth in ("Pause", 16), ("Pause", 128), ("Pause", 1024), ("NativePause", 16):
         title = f"A sample under {depth} {'Java' if workload == 'Pause' else 'native'} frames, us"
         for who, pause_us in pauses_us(bench, agents, [workload, str(depth), "4", "1000", str(LIBRARY)]).items():
@@ -83,8 +105,11 @@ def first_attach(bench: Bench) -> Rows:
 
 def cpu_seconds(pid: int, names: Sequence[str] = ()) -> float:
     """Of the living threads with these names, or of them all."""
-    return sum(int((task / "schedstat").read_text().split()[0]) / 1e9 for task in Path(f"/proc/{pid}/task").iterdir()
-               if not names or (task / "comm").read_text().strip() in names)
+    return sum(
+        int((task / "schedstat").read_text().split()[0]) / 1e9
+        for task in Path(f"/proc/{pid}/task").iterdir()
+        if not names or (task / "comm").read_text().strip() in names
+    )
 
 
 class Cost(NamedTuple):
@@ -105,13 +130,21 @@ def whole_cost(bench: Bench, who: str, arguments: list[str], seconds: int, inter
     environment = {"LD_PRELOAD": str(BUILD / "test/libbench_meter.so"), "CPROF_BENCH_METER": str(meter)}
     with Jvm(bench.jdk, arguments, FIXED_HEAP, bench.folder, environment) as jvm:
         time.sleep(2)
-        helping_s, all_s, before_mb = cpu_seconds(jvm.pid, HELPING_THREADS), cpu_seconds(jvm.pid), jvm.status_mb("VmHWM")
+        helping_s, all_s, before_mb = (
+            cpu_seconds(jvm.pid, HELPING_THREADS),
+            cpu_seconds(jvm.pid),
+            jvm.status_mb("VmHWM"),
+        )
         run = attach(bench, who, jvm, seconds, interval)
         time.sleep(0.2)
         signals, handler_ns, thread_ns = struct.unpack("3q", meter.read_bytes())
-        return Cost(handler_ns / 1e6 + signals * floor_us / 1000,
-                    thread_ns / 1e6 + (cpu_seconds(jvm.pid, HELPING_THREADS) - helping_s) * 1000, run.launcher_cpu_s * 1000,
-                    (cpu_seconds(jvm.pid) - all_s) * 1000, jvm.status_mb("VmHWM") - before_mb + run.launcher_peak_mb)
+        return Cost(
+            handler_ns / 1e6 + signals * floor_us / 1000,
+            thread_ns / 1e6 + (cpu_seconds(jvm.pid, HELPING_THREADS) - helping_s) * 1000,
+            run.launcher_cpu_s * 1000,
+            (cpu_seconds(jvm.pid) - all_s) * 1000,
+            jvm.status_mb("VmHWM") - before_mb + run.launcher_peak_mb,
+        )
 
 
 def measure_floor_us(bench: Bench) -> float:
@@ -123,7 +156,10 @@ def whole_cpu(bench: Bench) -> Rows:
     for name, workload in ("javac", "Compile"), ("H2", "Sql"):
         for interval in "10ms", "1ms":
             with ThreadPoolExecutor() as pool:
-                costs = {who: pool.submit(whole_cost, bench, who, [workload, "600"], 30, interval, floor_us) for who in (PEER, CPROF)}
+                costs = {
+                    who: pool.submit(whole_cost, bench, who, [workload, "600"], 30, interval, floor_us)
+                    for who in (PEER, CPROF)
+                }
             for who, result in costs.items():
                 yield f"All CPU time for 30 s of {name} at {interval}, % of the program's", who, 100 * result.result().total_ms / result.result().program_ms
             if os.environ.get("CPROF_BENCH_PARTS"):
@@ -142,9 +178,11 @@ def attach_pause(bench: Bench) -> Rows:
 
 def scaling(bench: Bench) -> Rows:
     floor_us = measure_floor_us(bench)
-    pairs = {"threads (300 to 3000)": [(["Shapes", "crowd", str(count)], 4) for count in (300, 3000)],
-             "stacks (1000 to 10,000)": [(["Large", "stacks", str(count)], 8) for count in (1000, 10_000)],
-             "duration (3 to 30 s)": [(["Split", "600"], seconds) for seconds in (3, 30)]}
+    pairs = {
+        "threads (300 to 3000)": [(["Shapes", "crowd", str(count)], 4) for count in (300, 3000)],
+        "stacks (1000 to 10,000)": [(["Large", "stacks", str(count)], 8) for count in (1000, 10_000)],
+        "duration (3 to 30 s)": [(["Split", "600"], seconds) for seconds in (3, 30)],
+    }
     for what, sizes in pairs.items():
         with ThreadPoolExecutor() as pool:
             small, large = pool.map(lambda size: whole_cost(bench, CPROF, size[0], size[1], "500us", floor_us), sizes)
@@ -152,5 +190,10 @@ def scaling(bench: Bench) -> Rows:
         yield f"10 times the {what}: factor", "cprof's memory", large.memory_mb / small.memory_mb
 
 
-MEASURES: dict[str, Callable[[Bench], Rows]] = {"sample": sample_cost, "attach": first_attach, "cpu": whole_cpu,
-                                                "pause": attach_pause, "scaling": scaling}
+MEASURES: dict[str, Callable[[Bench], Rows]] = {
+    "sample": sample_cost,
+    "attach": first_attach,
+    "cpu": whole_cpu,
+    "pause": attach_pause,
+    "scaling": scaling,
+}

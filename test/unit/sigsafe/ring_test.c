@@ -34,6 +34,17 @@ TEST(a_full_ring_refuses_and_an_open_record_holds_the_reader_back) {
     assert_ptr_equal(ring_peek(&ring), second);
     ring_release(&ring);
     assert_null(ring_peek(&ring));
+    ring_rewind(&ring);
+    assert_ptr_not_equal(ring_reserve(&ring, 16), first); /* not rewound over the open record */
+}
+
+TEST(an_empty_ring_starts_again_at_its_first_byte) {
+    void *first = ring_reserve(&ring, 100);
+    ring_commit(first);
+    ring_release(&ring);
+    ring_rewind(&ring);
+    assert_null(ring_peek(&ring));
+    assert_ptr_equal(ring_reserve(&ring, 8000), first);
 }
 
 static void *write_records(void *number) {
@@ -63,6 +74,7 @@ TEST(records_of_several_writers_arrive_whole_and_in_order) {
         for (uint32_t i = 0; i < record->size; i++)
             assert_int_equal(record->filling[i], (uint8_t)record->sequence);
         ring_release(&ring);
+        ring_rewind(&ring);
     }
     for (int i = 0; i < WRITERS; i++)
         pthread_join(writers[i], NULL);
@@ -72,6 +84,7 @@ TEST(records_of_several_writers_arrive_whole_and_in_order) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(a_full_ring_refuses_and_an_open_record_holds_the_reader_back, set_up),
+        cmocka_unit_test_setup(an_empty_ring_starts_again_at_its_first_byte, set_up),
         cmocka_unit_test_setup(records_of_several_writers_arrive_whole_and_in_order, set_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
