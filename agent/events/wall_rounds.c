@@ -25,6 +25,7 @@ enum { FEW_THREADS = 128, TURNS_PER_ROUND = 64, PREFETCH_DISTANCE = 16, RING_PAT
 struct wall_thread {
     struct waiting_thread waiting;
     int64_t seen_tick, credited_tick; /* 0 until its first round */
+    int64_t unborn_tick;              /* the last before it began */
     int64_t lively_until_tick;
     bool shows_movement;
 };
@@ -48,6 +49,7 @@ static void *on_thread_start(int32_t tid) {
         unsampled_threads++;
         return NULL;
     }
+    threads[index].unborn_tick = (clock_monotonic_ns() - origin_ns) / wall_signal.interval_ns;
     wall_signal.tids[index] = tid;
     if (index >= index_count)
         index_count = index + 1;
@@ -103,7 +105,11 @@ static void visit(uint32_t index, int32_t tid, int64_t tick) {
         credit(thread, tick);
         return;
     }
-    credit(thread, last_tick);
+    /* A late round stands for all the ticks that it missed, but not for those before the thread began. */
+    int64_t since_tick = thread->unborn_tick > last_tick ? thread->unborn_tick : last_tick;
+    if (since_tick >= tick)
+        return;
+    credit(thread, since_tick);
     /* The JVM's collector completes the last Java frame of threads that have not run. */
     bool has_run = thread->seen_tick && (!thread->waiting.sample || waiting_thread_has_run(tid, &thread->waiting));
     enum sighting sighting = waiting_thread_look(tid, &thread->waiting);
@@ -113,7 +119,7 @@ static void visit(uint32_t index, int32_t tid, int64_t tick) {
     thread->shows_movement = false;
     credit(thread, tick);
     if (sighting == SEEN_RUNNING)
-        ask_for_sample(index, tid, tick - last_tick);
+        ask_for_sample(index, tid, tick - since_tick);
 }
 
 static void retire(uint32_t index) {
@@ -191,6 +197,9 @@ int wall_rounds_begin(int64_t new_origin_ns) {
     unsampled_threads = 0;
     index_count = 0;
     threads_watch(&watcher);
+    /* Those that were there already count from the origin, however long it took to list them. */
+    for (uint32_t index = 0; index < index_count; index++)
+        threads[index].unborn_tick = 0;
     return 0;
 }
 

@@ -4,14 +4,17 @@
 
 struct jvm_layout jvm_layout;
 
-bool java_thread_current(struct java_thread *out) {
-    /* In glibc this only reads; JNI's GetEnv may allocate thread-local storage. */
-    uintptr_t thread = jvm_layout.gate_known ? (uintptr_t)pthread_getspecific(jvm_layout.thread.key) : 0;
+bool java_thread_read(uintptr_t thread, struct java_thread *out) {
     if (!thread || peek_word(thread + jvm_layout.thread.jni_env) != jvm_layout.thread.jni_functions)
         return false;
     uintptr_t base = peek_word(thread + jvm_layout.thread.stack_base);
     *out = (struct java_thread){thread, base - peek_word(thread + jvm_layout.thread.stack_size), base};
     return true;
+}
+
+bool java_thread_current(struct java_thread *out) {
+    /* In glibc this only reads; JNI's GetEnv may allocate thread-local storage. */
+    return jvm_layout.gate_known && java_thread_read((uintptr_t)pthread_getspecific(jvm_layout.thread.key), out);
 }
 
 struct machine_frame anchor_read(uintptr_t anchor) {

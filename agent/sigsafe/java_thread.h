@@ -12,6 +12,8 @@ struct java_thread {
 
 /* Returns false on a thread that can have no Java frames. */
 bool java_thread_current(struct java_thread *out);
+/* The same for any thread, from what it keeps under HotSpot's key. */
+bool java_thread_read(uintptr_t thread, struct java_thread *out);
 /* The frame at which Java code last called out. Its sp is 0 if there is none, and its pc may be 0. */
 struct machine_frame java_thread_anchor(const struct java_thread *thread);
 struct machine_frame anchor_read(uintptr_t anchor);

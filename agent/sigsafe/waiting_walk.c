@@ -66,11 +66,8 @@ static void read_thread(void *context) {
     struct walk *walk = context;
     uintptr_t thread = walk->thread.address;
     walk->thread.address = 0;
-    if (!thread || peek_word(thread + jvm_layout.thread.jni_env) != jvm_layout.thread.jni_functions)
-        return;
-    uintptr_t base = peek_word(thread + jvm_layout.thread.stack_base);
-    walk->thread = (struct java_thread){thread, base - peek_word(thread + jvm_layout.thread.stack_size), base};
-    walk->anchor = java_thread_anchor(&walk->thread);
+    if (java_thread_read(thread, &walk->thread))
+        walk->anchor = java_thread_anchor(&walk->thread);
 }
 
 static void walk_from_start(void *context) {
@@ -87,14 +84,10 @@ static void walk_from_start(void *context) {
 }
 
 void waiting_walk(struct walk *walk, uintptr_t java_thread, struct machine_frame at) {
-    walk->count = walk->upcall_begin = 0;
-    walk->is_imprecise = walk->done = walk->agct_is_due = false;
-    walk->cut = NULL;
-    walk->thread = (struct java_thread){.address = java_thread};
-    walk->anchor = (struct machine_frame){0};
-    walk->context = walk->first_context = NULL;
+    walk_begin(walk, (struct walk_start){.frame = at});
+    walk->agct_is_due = false;
     walk->interrupted = true;
-    walk->at = at;
+    walk->thread.address = java_thread;
     guard_run(read_thread, walk);
     guard_run(recover_frame_pointer, walk);
     if (!guard_run(walk_from_start, walk))
