@@ -217,3 +217,12 @@ def test_the_decoder_agrees_with_objdump():
     lengths = run(HELPERS / "instruction_lengths", input="\n".join(codes) + "\n").stdout.split()
     assert len(codes) > 50_000
     assert [code for code, length in zip(codes, lengths, strict=True) if len(code.split()) != int(length)] == []
+
+
+def test_the_guard_comes_back_after_a_library_has_put_back_the_jvms_handler(any_jdk, jvm):
+    process = jvm(any_jdk, "Guest", GUEST)
+    assert ask(process, "sigsegv 0", "sigsegv") == 0
+    attach("-d", "10ms", "-o", "summary", process.pid)
+    assert ask(process, "restore 0", "restore") == 0
+    result = profile(process, lambda: ask(process, "odd 200", "odd"), "-i", "200us")
+    assert result.stacks.holding("Guest.main", "guest_liar").total() > 100

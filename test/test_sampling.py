@@ -5,6 +5,7 @@ import re
 import select
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -125,8 +126,8 @@ def test_busy_threads_each_get_their_own_share(any_jdk, jvm, event):
 
 
 def test_itimer_samples(any_jdk, jvm):
-    result = profile_shape(jvm(any_jdk, "Shapes", "unequal", "1"), 1000, "-e", "itimer")
-    assert result.stacks.total() * 10 == pytest.approx(result.number(r"used (\d+) ms"), rel=0.2)
+    result = profile_shape(jvm(any_jdk, "Shapes", "unequal", "1"), 1000, "-e", "itimer", "-i", "1ms")
+    assert result.stacks.total() == pytest.approx(result.number(r"used (\d+) ms"), rel=0.07)
     assert result.stacks.of_thread("worker").share("Shapes.burn") > 0.9
 
 
@@ -188,3 +189,35 @@ def test_code_from_before_the_attach_is_reported(jdk, jvm):
     spend_cpu(early, 0.5)
     result = profile_busy(early, 0.5, "-i", "1ms")
     assert "DebugNonSafepoints" not in result.summary and result.stacks.of_thread("main ").share("Split.mix") > 0.5
+
+
+def test_a_loop_keeps_every_sample_once_whatever_befalls_its_files(any_jdk, jvm, tmp_path):
+    """Periods within one second, a dump in between, and a folder that goes away for a while."""
+    folder, away = tmp_path / "files", tmp_path / "away"
+    folder.mkdir()
+    process = jvm(any_jdk, "Shapes", "plain", flags=[agent("start,interval=1ms,loop=300ms,file=files/%t.collapsed")])
+    cpu_ns = ask(process, "400", "cpu_ns")
+    attach("dump", process.pid)
+    attach("stop", process.pid)
+    attach("resume", "-i", "1ms", "--loop", "300ms", "-f", folder / "%t.collapsed", process.pid)
+    folder.rename(away)
+    cpu_ns += ask(process, "700", "cpu_ns")
+    away.rename(folder)
+    cpu_ns += ask(process, "400", "cpu_ns")
+    attach("stop", process.pid)
+    counted = sum(Stacks.read(file).holding("Shapes.burn").total() for file in folder.glob("*.collapsed"))
+    assert counted * MILLISECOND == pytest.approx(cpu_ns, rel=0.07)
+    assert process.output.count("keeping the samples") == 1
+
+
+def test_resumed_samples_follow_on_in_time(any_jdk, jvm):
+    process = jvm(any_jdk, "Shapes", "plain")
+    profile_shape(process, 100, "-i", "1ms")
+    time.sleep(1)
+    attach("resume", "-i", "1ms", process.pid)
+    ask(process, "100", "cpu_ns")
+    summary = attach("stop", "-o", "summary", process.pid).stdout
+    duration, unit = re.search(r"Duration *: ([\d.]+) (m?s)", summary).groups()
+    seconds = float(duration) / (1000 if unit == "ms" else 1)
+    within = Stacks.parse(attach("dump", "--to", f"{seconds + 0.2:.2f}s", "-o", "collapsed", process.pid).stdout)
+    assert within.holding("Shapes.burn").total() == pytest.approx(200, rel=0.1)

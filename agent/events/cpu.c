@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/time.h>
 
+#include "base/clock.h"
 #include "events/cpu_counters.h"
 #include "events/event_source.h"
 #include "events/sampling_signals.h"
@@ -25,6 +26,7 @@ static int start_itimer(struct error *error) {
     struct itimerval current;
     if (getitimer(ITIMER_PROF, &current) != 0 || timerisset(&current.it_value))
         return error_set(error, EBUSY, "the application uses the process's one profiling timer; use -e cpu instead");
+    cpu_signal.itimer_ticks = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID) / cpu_signal.interval;
     cpu_signal.owns_itimer = true;
     return set_itimer(cpu_signal.interval) == 0 ? 0 : error_from_errno(error, "cannot set the profiling timer");
 }
@@ -94,7 +96,7 @@ static void stop(const struct event_run *run) {
     if (uses_itimer)
         set_itimer(0);
     else
-        cpu_counters_stop(recorder_await_visitors());
+        cpu_counters_stop(await_zero(&cpu_signal.handlers));
     cpu_signal.owns_itimer = false;
 }
 

@@ -39,6 +39,8 @@ static void close_perf_event(struct cpu_counter *counter) {
         return;
     if (counter->ring)
         munmap(counter->ring, PERF_RING_BYTES);
+    if (counter->fd < CPU_MAX_FD)
+        cpu_signal.counter_of_fd[counter->fd] = 0;
     close(counter->fd);
     descriptors_left++;
 }

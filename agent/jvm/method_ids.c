@@ -8,16 +8,22 @@
 #define TOTAL_BUDGET_NS SECOND_NS
 #define TICK_BUDGET_NS (4 * MILLISECOND_NS)
 
+/* HotSpot never frees an id, and generated classes may keep coming. */
+enum { MAX_IDS_OF_NEW_CLASSES = 200000 };
+static _Atomic int64_t ids_of_new_classes;
+
 /* Local references of the agent's thread. */
 static jclass *classes;
 static jint class_count, done_count;
 static int64_t spent_ns;
 
-static void make_ids(jclass class) {
+static jint make_ids(jclass class) {
     jint count;
     jmethodID *ids;
-    if ((*jvm.jvmti)->GetClassMethods(jvm.jvmti, class, &count, &ids) == JVMTI_ERROR_NONE)
-        jvm_deallocate(ids);
+    if ((*jvm.jvmti)->GetClassMethods(jvm.jvmti, class, &count, &ids) != JVMTI_ERROR_NONE)
+        return 0;
+    jvm_deallocate(ids);
+    return count;
 }
 
 static void JNICALL on_class_load(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass class) {
@@ -26,7 +32,8 @@ static void JNICALL on_class_load(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, 
 
 static void JNICALL on_class_prepare(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass class) {
     (void)jvmti, (void)jni, (void)thread;
-    make_ids(class);
+    if (ids_of_new_classes < MAX_IDS_OF_NEW_CLASSES || !jvm_layout.walker_known)
+        ids_of_new_classes += make_ids(class);
 }
 
 static void drop_classes(JNIEnv *jni) {

@@ -41,6 +41,7 @@ static struct thread *threads;
 static size_t living_count;
 static bool is_started;
 static const struct thread_watcher *watchers[MAX_THREAD_WATCHERS];
+static const struct thread_watcher *leaving; /* told of no more threads */
 static pthread_key_t end_key;
 static int64_t counted_ns, scanned_ns;
 
@@ -69,7 +70,7 @@ static void begin(struct thread *thread) {
     thread->has_ended = false;
     living_count++;
     for (int i = 0; i < MAX_THREAD_WATCHERS; i++)
-        if (watchers[i])
+        if (watchers[i] && watchers[i] != leaving)
             thread->kept[i] = watchers[i]->started(thread->tid);
 }
 
@@ -279,9 +280,10 @@ void threads_watch(const struct thread_watcher *watcher) {
 void threads_unwatch(const struct thread_watcher *watcher) {
     pthread_mutex_lock(&lock);
     int index = watcher_index(watcher);
+    leaving = watcher;
     for (struct thread *thread = threads; thread; thread = next_after_pause(thread))
         end_watch(thread, index);
-    watchers[index] = NULL;
+    watchers[index] = leaving = NULL;
     pthread_mutex_unlock(&lock);
 }
 

@@ -21,7 +21,8 @@ static struct session session;
 static struct link *collector;
 static int64_t deadline_ns, next_delta_ns, next_file_ns;
 static uint32_t sequence;
-static bool is_owed_at_exit; /* begun at start-up without a file, and not fetched since */
+static int64_t period_time_ns; /* in a loop, what %t stands for */
+static bool is_owed_at_exit;   /* begun at start-up without a file, and not fetched since */
 
 void request_release(struct request *request) {
     options_release(&request->options);
@@ -80,15 +81,27 @@ bool profiler_is_collecting(const struct link *link) {
     return link == collector;
 }
 
+/* All that is written of one period of a loop gets one name, so that no two files hold the same sample. */
+static struct file_stamp next_stamp(void) {
+    if (session.options.sampling.loop_ns)
+        return (struct file_stamp){sequence, period_time_ns};
+    return (struct file_stamp){sequence++, clock_read_ns(CLOCK_REALTIME)};
+}
+
+/* %t counts seconds, and two periods must not share one. */
+static void begin_period(uint32_t number) {
+    int64_t now_ns = clock_read_ns(CLOCK_REALTIME) / SECOND_NS * SECOND_NS;
+    period_time_ns = number > 0 && now_ns <= period_time_ns ? period_time_ns + SECOND_NS : now_ns;
+    sequence = number;
+}
+
 /* Nobody is waiting for the outcome. */
-static bool write_own_file(void) {
+static void write_own_file(void) {
     struct error error;
     struct buffer report = {0};
-    bool written = session_files_write(&session, &session.options, sequence++, NULL, &report, &error) == 0;
-    if (!written)
+    if (session_files_write(&session, &session.options, next_stamp(), NULL, &report, &error) < 0)
         log_line("%s", error.text);
     buffer_release(&report);
-    return written;
 }
 
 static void end_profile(JNIEnv *jni, const char *reason) {
@@ -148,8 +161,9 @@ static int start(JNIEnv *jni, int wake_fd, struct request *request, struct error
     deadline_ns = sampling.timeout_ns ? now_ns + sampling.timeout_ns : NEVER;
     next_delta_ns = collects ? now_ns + FIRST_DELTA_NS : NEVER;
     next_file_ns = !collects && sampling.loop_ns ? now_ns + sampling.loop_ns : NEVER;
-    sequence = resumes ? sequence : 0;
-    is_owed_at_exit = request->at_startup && !names_output(&session.options);
+    if (!resumes)
+        begin_period(0);
+    is_owed_at_exit = (request->at_startup || (resumes && is_owed_at_exit)) && !names_output(&session.options);
     if (!collects) {
         buffer_append_text(&request->report, resumes ? "Profiling resumed: " : "Profiling started: ");
         session_append_events(&session, &request->report);
@@ -159,17 +173,14 @@ static int start(JNIEnv *jni, int wake_fd, struct request *request, struct error
 }
 
 static int deliver(struct request *request, struct error *error) {
-    is_owed_at_exit = false;
     bool to_own_file = !names_output(&request->options) && session.options.output.file;
     if (request->link && !to_own_file) {
         send_whole_profiles(request->link);
         return 0;
     }
     bool as_started = !names_output(&request->options) && names_output(&session.options);
-    /* A dump in the middle of a period must not take the number of that period's file. */
-    uint32_t number = session.is_running && session.options.sampling.loop_ns ? sequence : sequence++;
-    return session_files_write(&session, as_started ? &session.options : &request->options, number, &request->result,
-                               &request->report, error);
+    return session_files_write(&session, as_started ? &session.options : &request->options, next_stamp(),
+                               &request->result, &request->report, error);
 }
 
 static int dump_or_stop(JNIEnv *jni, struct request *request, struct error *error) {
@@ -188,7 +199,9 @@ static int dump_or_stop(JNIEnv *jni, struct request *request, struct error *erro
     if (stops)
         session_stop(&session, jni);
     session_flush(&session, jni);
-    return deliver(request, error);
+    int result = deliver(request, error);
+    is_owed_at_exit &= result < 0;
+    return result;
 }
 
 static void append_status(JNIEnv *jni, struct buffer *text) {
@@ -263,9 +276,17 @@ static void rotate_file(JNIEnv *jni, int64_t now_ns) {
     session_flush(&session, jni);
     while (next_file_ns <= now_ns)
         next_file_ns += session.options.sampling.loop_ns;
-    /* Samples wait in the ring meanwhile. If the file fails, its samples go into the next. */
-    if (!write_own_file())
+    /* While the folder is gone or closed to us, the period goes on. */
+    static bool has_complained;
+    struct error error;
+    bool can_write = session_files_check(&session.options, &error) == 0;
+    if (!can_write && !has_complained)
+        log_line("%s; keeping the samples for the next file", error.text);
+    has_complained = !can_write;
+    if (!can_write)
         return;
+    write_own_file(); /* samples wait in the ring meanwhile */
+    begin_period(sequence + 1);
     for (struct stream *stream = session.streams; stream < session.streams + EVENT_KIND_COUNT; stream++)
         if (stream->profile)
             stream_begin_period(stream, now_ns);
@@ -300,7 +321,7 @@ void profiler_finish(JNIEnv *jni) {
         struct buffer report = {0};
         struct error error;
         if (options_set(&options, "file", FALLBACK_FILE, &error) < 0 || options_finish(&options, &error) < 0 ||
-            session_files_write(&session, &options, 0, NULL, &report, &error) < 0)
+            session_files_write(&session, &options, next_stamp(), NULL, &report, &error) < 0)
             log_line("%s", error.text);
         else
             log_line("no file was named. %.*s", (int)strcspn(buffer_text(&report), "\n"), buffer_text(&report));

@@ -9,7 +9,7 @@
 #include "sigsafe/recorder.h"
 
 enum {
-    SMALLEST_RING_BYTES = 2 << 20,
+    SMALLEST_RING_BYTES = 8 << 20,
     LARGEST_RING_BYTES = 32 << 20,
     USUAL_SAMPLE_BYTES = 2048,
     WALKS_PER_CPU = 4, /* a thread that is preempted in mid-walk keeps its own */

@@ -11,6 +11,7 @@
 #include "native/modules.h"
 #include "native/unwinder.h"
 #include "session/recorder_memory.h"
+#include "sigsafe/guard.h"
 #include "sigsafe/recorder.h"
 
 _Static_assert((int)EVENT_KIND_COUNT <= (int)RECORDER_MAX_EVENTS, "the recorder counts losses for each");
@@ -54,6 +55,7 @@ static void drain_ring(struct session *session, JNIEnv *jni) {
 void session_drain(struct session *session, JNIEnv *jni) {
     if (!session->is_running)
         return;
+    guard_keep();
     drain_ring(session, jni);
     int64_t now_ns = clock_monotonic_ns();
     threads_tick(jni, now_ns);
@@ -68,7 +70,9 @@ void session_drain(struct session *session, JNIEnv *jni) {
 void session_flush(struct session *session, JNIEnv *jni) {
     if (!session->is_running)
         return;
-    while (session->streams[EVENT_WALL].is_running && wall_flush())
+    /* Other events may keep the ring too full for ever. */
+    int64_t end_ns = clock_monotonic_ns() + SECOND_NS;
+    while (session->streams[EVENT_WALL].is_running && wall_flush() && clock_monotonic_ns() < end_ns)
         drain_ring(session, jni);
     drain_ring(session, jni);
 }
@@ -129,6 +133,7 @@ static int run(struct session *session, JNIEnv *jni, bool resumes, int wake_fd, 
         return result;
     append_start_notices(notices);
     modules_refresh();
+    guard_keep();
     threads_start(jni);
     if (needs_method_ids(session))
         method_ids_start(jni);
@@ -151,9 +156,12 @@ int session_start(struct session *session, JNIEnv *jni, struct options *options,
         next.streams[kind].kind = kind;
     next.options = *options;
     int result = run(&next, jni, resumes, wake_fd, notices, error);
-    if (result < 0 && !resumes) {
-        next.options = (struct options){0};
-        session_release(&next);
+    if (result < 0) {
+        next.options = resumes ? session->options : (struct options){0};
+        if (resumes)
+            *session = next;
+        else
+            session_release(&next);
         return result;
     }
     if (resumes)
@@ -185,8 +193,9 @@ void session_stop(struct session *session, JNIEnv *jni) {
 }
 
 void session_release(struct session *session) {
-    FOR_EACH_STREAM(stream, session)
-    stream_release(stream);
+    FOR_EACH_STREAM(stream, session) {
+        stream_release(stream);
+    }
     options_release(&session->options);
 }
 

@@ -9,12 +9,12 @@
 #include "output/native_names.h"
 #include "output/output.h"
 
-static struct output_run run_now(uint32_t sequence) {
-    return (struct output_run){getpid(), clock_read_ns(CLOCK_REALTIME), sequence, AT_FDCWD};
+static struct output_run run_of(struct file_stamp stamp) {
+    return (struct output_run){getpid(), stamp.time_ns, stamp.sequence, AT_FDCWD};
 }
 
 int session_files_check(const struct options *options, struct error *error) {
-    struct output_run run = run_now(0);
+    struct output_run run = run_of((struct file_stamp){0, clock_read_ns(CLOCK_REALTIME)});
     return output_check(options, &run, error);
 }
 
@@ -30,7 +30,7 @@ static int copy_with_names(struct stream *stream, struct symbolizer *symbolizer,
     return 0;
 }
 
-int session_files_write(struct session *session, const struct options *options, uint32_t sequence,
+int session_files_write(struct session *session, const struct options *options, struct file_stamp stamp,
                         struct buffer *result, struct buffer *report, struct error *error) {
     struct profile *named[EVENT_KIND_COUNT] = {0};
     size_t count = 0;
@@ -41,7 +41,7 @@ int session_files_write(struct session *session, const struct options *options, 
             outcome = copy_with_names(&session->streams[kind], symbolizer, &named[count++]);
     symbolizer_destroy(symbolizer);
 
-    struct output_run run = run_now(sequence);
+    struct output_run run = run_of(stamp);
     struct buffer paths = {0};
     if (outcome < 0)
         error_format(error, "out of memory for writing the profile");

@@ -79,6 +79,8 @@ int stream_start(struct stream *stream, const struct event_run *run, int64_t ori
         }
     }
     account_time(stream);
+    if (stream->duration_ns > 0) /* the pause before a resume is no part of the profile's time */
+        stream->origin_ns = stream->accounted_ns - stream->duration_ns;
     stream->is_running = true;
     return 0;
 }

@@ -127,6 +127,12 @@ static void take_sample(struct cpu_counter *counter, int64_t timer_ticks, const 
     }
 }
 
+/* This timer tells of no overruns. */
+static int64_t take_itimer_ticks(void) {
+    int64_t before = cpu_signal.itimer_ticks, now = clock_ns(CLOCK_PROCESS_CPUTIME_ID) / cpu_signal.interval;
+    return now > before && atomic_compare_exchange_strong(&cpu_signal.itimer_ticks, &before, now) ? now - before : 0;
+}
+
 /* A signal's fields are believed only with a code that no other process can send. */
 bool cpu_signal_claim(const siginfo_t *info, const ucontext_t *context) {
     static EAGER_THREAD_LOCAL struct cpu_counter of_itimer;
@@ -142,8 +148,12 @@ bool cpu_signal_claim(const siginfo_t *info, const ucontext_t *context) {
         return true;
     struct cpu_counter *counter = is_itimer ? &of_itimer : &cpu_signal.counters[index];
     of_itimer.fd = -1;
-    if (cpu_signal.is_on && (is_itimer || (counter->tid == recorder_tid() && (counter->fd >= 0) == is_perf)))
-        take_sample(counter, info->si_code == SI_TIMER ? 1 + (int64_t)(uint32_t)info->si_overrun : 1, context);
+    cpu_signal.handlers++;
+    if (cpu_signal.is_on && is_itimer)
+        take_sample(counter, take_itimer_ticks(), context);
+    else if (cpu_signal.is_on && counter->tid == recorder_tid() && (counter->fd >= 0) == is_perf)
+        take_sample(counter, is_perf ? 0 : 1 + (int64_t)(uint32_t)info->si_overrun, context);
+    cpu_signal.handlers--;
     recorder_leave();
     return true;
 }

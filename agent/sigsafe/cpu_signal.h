@@ -31,13 +31,15 @@ struct cpu_counter {
 struct cpu_signal {
     _Atomic bool is_on;
     _Atomic bool owns_itimer;
+    _Atomic int handlers;         /* those that may have seen is_on */
+    _Atomic int64_t itimer_ticks; /* the process's CPU time in intervals, as of the last sample */
     int64_t interval;
     bool counts_time;
     bool drops_kernel_time; /* the count includes time for which no sample is wanted */
     uint32_t event;
     /* Untouched pages of these cost nothing. They are never freed, so a late signal finds them. */
     struct cpu_counter counters[CPU_MAX_COUNTERS];
-    _Atomic uint16_t counter_of_fd[CPU_MAX_FD]; /* never 0 for one that has been ours; counter 0 is not used */
+    _Atomic uint16_t counter_of_fd[CPU_MAX_FD]; /* 0 for one that is not ours */
 };
 extern struct cpu_signal cpu_signal;
 

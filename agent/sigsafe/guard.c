@@ -3,7 +3,8 @@
 #include <errno.h>
 #include <setjmp.h>
 
-#include "sigsafe/memory.h"
+#include "sigsafe/jvm_layout.h"
+#include "sigsafe/native_code.h"
 #include "sigsafe/signal_chain.h"
 #include "sigsafe/x86_context.h"
 
@@ -37,6 +38,21 @@ static int install(int number, struct sigaction *previous) {
 int guard_install(void) {
     int result = install(SIGSEGV, &previous_segv);
     return result < 0 ? result : install(SIGBUS, &previous_bus);
+}
+
+static void keep(int number, struct sigaction *previous) {
+    struct sigaction current;
+    if (__sigaction(number, NULL, &current) != 0)
+        return;
+    const struct native_segment *libjvm = native_code_find((uintptr_t)jvm_layout.async_get_call_trace);
+    if (current.sa_handler == previous->sa_handler ||
+        (libjvm && native_code_find((uintptr_t)current.sa_handler) == libjvm))
+        install(number, previous);
+}
+
+void guard_keep(void) {
+    keep(SIGSEGV, &previous_segv);
+    keep(SIGBUS, &previous_bus);
 }
 
 bool guard_run(void (*work)(void *), void *context) {

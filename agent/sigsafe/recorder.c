@@ -32,7 +32,11 @@ void recorder_leave(void) {
 }
 
 bool recorder_await_visitors(void) {
-    for (int round = 0; recorder.visitors > 0; round++) {
+    return await_zero(&recorder.visitors);
+}
+
+bool await_zero(const _Atomic int *count) {
+    for (int round = 0; *count > 0; round++) {
         if (round == AWAIT_ROUNDS)
             return false;
         nanosleep(&(struct timespec){.tv_nsec = AWAIT_ROUND_NS}, NULL);

@@ -37,6 +37,8 @@ bool recorder_enter(void);
 void recorder_leave(void);
 /* Not for handlers: returns once all who had entered have left, or false if that takes seconds. */
 bool recorder_await_visitors(void);
+/* The same for an event's own count of its handlers, which busy events beside it do not keep up. */
+bool await_zero(const _Atomic int *count);
 
 /* The usual way. `leaf` may be NULL. Returns false if the sample was counted as lost. */
 bool recorder_sample(struct walk_start start, const struct raw_sample *sample, const struct sample_leaf *leaf);

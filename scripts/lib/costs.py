@@ -161,9 +161,8 @@ def whole_cpu(bench: Bench) -> Rows:
                     for who in (PEER, CPROF)
                 }
             for who, result in costs.items():
-                yield f"All CPU time for 30 s of {name} at {interval}, % of the program's", who, 100 * result.result().total_ms / result.result().program_ms
-            if os.environ.get("CPROF_BENCH_PARTS"):
-                print(name, interval, *(f"\n  {who}: {result.result()}" for who, result in costs.items()))
+                cost, title = result.result(), f"30 s of {name} at {interval}"
+                yield f"{title}: all of the profiler's CPU time, % of the JVM's", who, 100 * cost.total_ms / cost.program_ms
 
 
 def attach_pause(bench: Bench) -> Rows:

@@ -116,6 +116,11 @@ static long handle_sigsegv(long unused) {
     return sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = catch_fault, .sa_flags = SA_SIGINFO}, &displaced);
 }
 
+static long restore_sigsegv(long unused) {
+    (void)unused;
+    return sigaction(SIGSEGV, &displaced, NULL);
+}
+
 static bool fault_is_caught(void) {
     if (sigsetjmp(after_fault, 1))
         return true;
@@ -174,6 +179,7 @@ JNIEXPORT jlong JNICALL Java_Guest_run(JNIEnv *jni, jclass guest, jstring comman
                     {"faults", count_missed_faults},
                     {"fork", count_failed_children},
                     {"blocked", burn_with_signals_blocked},
+                    {"restore", restore_sigsegv},
                     {"crash", crash}};
     java = jni;
     guest_class = guest;
