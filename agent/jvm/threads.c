@@ -208,8 +208,8 @@ void threads_tick(JNIEnv *jni, int64_t now_ns) {
         return;
     counted_ns = now_ns;
     struct stat tasks;
-    if (now_ns - scanned_ns >= SCAN_PERIOD_NS || stat("/proc/self/task", &tasks) != 0 ||
-        tasks.st_nlink != known_count + 2)
+    if (now_ns - scanned_ns >= SCAN_PERIOD_NS + (int64_t)known_count * 3 * MILLISECOND_NS ||
+        stat("/proc/self/task", &tasks) != 0 || tasks.st_nlink != known_count + 2)
         scan(jni, now_ns);
 }
 

@@ -90,6 +90,7 @@ static int visit(struct dl_phdr_info *library, size_t size, void *changed) {
 
 uint64_t modules_refresh(void) {
     bool changed = false;
+    native_code.program_entry = getauxval(AT_ENTRY);
     dl_iterate_phdr(visit, &changed);
     for (uint32_t i = 0; changed && i < native_code.count; i++) {
         if (native_code.segments[i].end && entries[i].seen_in != version) {

@@ -12,10 +12,12 @@
     __attribute__((no_sanitize("address", "undefined"))) static inline type name(uintptr_t address) {                  \
         return *(const volatile __typeof__(type) *)address;                                                            \
     }
+// NOLINTBEGIN(clang-analyzer-core.NullDereference): the guard is there for that
 DEFINE_PEEK(peek_word, uintptr_t)
 DEFINE_PEEK(peek_i32, int32_t)
 DEFINE_PEEK(peek_u16, uint16_t)
 DEFINE_PEEK(peek_u8, uint8_t)
+// NOLINTEND(clang-analyzer-core.NullDereference)
 
 static inline uint64_t hash_word(uint64_t word) {
     return word * 0x9E3779B97F4A7C15U;

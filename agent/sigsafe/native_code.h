@@ -18,6 +18,8 @@ struct native_code {
     _Atomic uint32_t count;
     _Atomic uint32_t generation; /* changes when a segment goes, which outdates every cached rule */
 
+    uintptr_t program_entry;
+
     /* libunwind's remote API. Without an address space, frame pointers are followed instead. */
     unw_addr_space_t address_space;
     int (*init_remote)(unw_cursor_t *, unw_addr_space_t, void *);

@@ -6,7 +6,7 @@
 #include "sigsafe/word_cache.h"
 #include "sigsafe/x86_decode.h"
 
-enum { LARGEST_FRAME_BYTES = 16 << 20, GENERATION_SHIFT = 48 };
+enum { LARGEST_FRAME_BYTES = 16 << 20, GENERATION_SHIFT = 48, START_BYTES = 44 };
 
 struct native_code native_code;
 
@@ -76,6 +76,8 @@ bool native_frame_follow_pointer(struct machine_frame *frame) {
 }
 
 enum native_step native_frame_step(struct machine_frame *frame, bool interrupted, const ucontext_t *context) {
+    if (frame->pc - native_code.program_entry < START_BYTES)
+        return NATIVE_ROOT; /* old toolchains do not say so in its unwind data */
     struct unwind_rule rule = find_rule(frame->pc - !interrupted);
     if (rule.sp.base == RULE_UNKNOWN)
         return NATIVE_NO_RULE;
