@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness.build import ATTACH, HELPERS, agent, run
+from harness.launching import as_user, needs_root
 from harness.processes import wait_until
 from harness.stacks import Stacks
 
@@ -28,8 +29,7 @@ asm(".text; unsized: .fill 20, 1, 0x90; ret\n"
     ".type table, @object; table: .fill 64, 1, 0; .size table, 64\n"
     ".type copy.isra.0, @function; copy.isra.0: nop; inner_label: nop; ret; .size copy.isra.0, 3; .fill 8, 1, 0");
 """
-UNPRIVILEGED = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] if os.geteuid() == 0 else []
-needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+UNPRIVILEGED = as_user() if os.geteuid() == 0 else []
 with_and_without_build_id = pytest.mark.parametrize("id_style", ["sha1", "none"])
 Answer = namedtuple("Answer", "found start name")
 

@@ -4,16 +4,18 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 
 #define READER_WAIT_NS (10 * SECOND_NS)
-enum { RESCUE_NAME_MAX = 100 };
+enum { RESCUE_NAME_MAX = 100, MAX_LINKS = 40 };
 
 int destination_write_fd(int fd, const struct content *content) {
     struct buffer buffer = {0};
@@ -30,12 +32,59 @@ static int write_and_close(int fd, const struct content *content) {
     return close(fd) < 0 && result == 0 && errno != EINTR ? -errno : result;
 }
 
-/* Leaves st_mode 0 if nothing is there yet. */
-static int inspect(int directory_fd, const char *path, struct stat *old) {
+/* Where a path leads, once the links at its end have been followed. */
+struct place {
+    char path[PATH_MAX];
+    mode_t mode; /* 0 if nothing is there yet; a link only in /proc, where it stands for an open file */
+};
+
+/* Returns 1 if it has moved the path on by one link. Owner and target are read through one descriptor, so that nobody
+ * can swap the link in between. */
+static int follow_link(int fd, struct place *place) {
+    struct stat status;
+    struct statfs system;
+    if (fstat(fd, &status) < 0)
+        return -errno;
+    place->mode = status.st_mode;
+    if (!S_ISLNK(status.st_mode) || (fstatfs(fd, &system) == 0 && system.f_type == PROC_SUPER_MAGIC))
+        return 0;
+    if (geteuid() == 0 && status.st_uid != 0)
+        return -DESTINATION_FOREIGN_LINK;
+    char target[PATH_MAX];
+    ssize_t length = readlinkat(fd, "", target, sizeof target);
+    if (length <= 0)
+        return length < 0 ? -errno : -ENOENT;
+    const char *slash = strrchr(place->path, '/');
+    size_t kept = slash && target[0] != '/' ? (size_t)(slash - place->path) + 1 : 0;
+    if (kept + (size_t)length >= PATH_MAX)
+        return -ENAMETOOLONG;
+    memcpy(place->path + kept, target, (size_t)length);
+    place->path[kept + (size_t)length] = '\0';
+    return 1;
+}
+
+static int find_place(int directory_fd, const char *path, struct place *place) {
+    if (snprintf(place->path, PATH_MAX, "%s", path) >= PATH_MAX)
+        return -ENAMETOOLONG;
+    for (int links = 0; links <= MAX_LINKS; links++) {
+        place->mode = 0;
+        int fd = openat(directory_fd, place->path, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        if (fd < 0)
+            return errno == ENOENT && *path ? 0 : -errno;
+        int result = follow_link(fd, place);
+        close(fd);
+        if (result <= 0)
+            return result;
+    }
+    return -ELOOP;
+}
+
+/* The path as given is tried too, so that a link which the kernel would not follow for this user is refused. */
+static int inspect(int directory_fd, const char *path, struct place *place) {
     struct stat target;
-    *old = (struct stat){0};
-    if (fstatat(directory_fd, path, old, AT_SYMLINK_NOFOLLOW) < 0)
-        return errno == ENOENT && *path ? 0 : -errno;
+    int result = find_place(directory_fd, path, place);
+    if (result < 0)
+        return result;
     if (fstatat(directory_fd, path, &target, 0) < 0)
         return errno == ENOENT ? 0 : -errno;
     if (S_ISDIR(target.st_mode))
@@ -43,8 +92,8 @@ static int inspect(int directory_fd, const char *path, struct stat *old) {
     return faccessat(directory_fd, path, W_OK, AT_EACCESS) < 0 ? -errno : 0;
 }
 
-static bool is_replaced(const struct stat *old) {
-    return old->st_mode == 0 || S_ISREG(old->st_mode);
+static bool is_replaced(const struct place *place) {
+    return place->mode == 0 || S_ISREG(place->mode);
 }
 
 /* Creates a hidden file in the directory of `path`. Returns its descriptor or a negative errno value. */
@@ -58,12 +107,12 @@ static int create_beside(int directory_fd, const char *path, char temporary[PATH
 }
 
 int destination_check(int directory_fd, const char *path) {
-    struct stat old;
-    int result = inspect(directory_fd, path, &old);
-    if (result < 0 || !is_replaced(&old))
+    struct place place;
+    int result = inspect(directory_fd, path, &place);
+    if (result < 0 || !is_replaced(&place))
         return result;
     char temporary[PATH_MAX];
-    int fd = create_beside(directory_fd, path, temporary);
+    int fd = create_beside(directory_fd, place.path, temporary);
     if (fd < 0)
         return fd;
     close(fd);
@@ -71,41 +120,41 @@ int destination_check(int directory_fd, const char *path) {
     return 0;
 }
 
-static int replace(int directory_fd, const char *path, const struct stat *old, const struct content *content) {
+static int replace(int directory_fd, const struct place *place, const struct content *content) {
     char temporary[PATH_MAX];
-    int fd = create_beside(directory_fd, path, temporary);
+    int fd = create_beside(directory_fd, place->path, temporary);
     if (fd < 0)
         return fd;
-    if (old->st_mode)
-        fchmod(fd, old->st_mode & ACCESSPERMS);
+    if (place->mode)
+        fchmod(fd, place->mode & ACCESSPERMS);
     int result = write_and_close(fd, content);
-    if (result == 0 && renameat(directory_fd, temporary, directory_fd, path) < 0)
+    if (result == 0 && renameat(directory_fd, temporary, directory_fd, place->path) < 0)
         result = -errno;
     if (result < 0)
         unlinkat(directory_fd, temporary, 0);
     return result;
 }
 
-/* A named pipe that nobody opens must not hold up a JVM's exit for ever. */
-static int write_in_place(int directory_fd, const char *path, const struct content *content) {
+/* A named pipe that nobody opens must not hold up a JVM's exit for ever. What /dev/stdout leads to may be a
+ * log, so it is added to. */
+static int write_in_place(int directory_fd, const struct place *place, const struct content *content) {
     int64_t deadline_ns = clock_monotonic_ns() + READER_WAIT_NS;
-    int fd;
-    while ((fd = openat(directory_fd, path, O_WRONLY | O_CREAT | O_TRUNC | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0666)) <
-           0) {
+    int fd, flags = O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | (S_ISLNK(place->mode) ? 0 : O_NOFOLLOW);
+    while ((fd = openat(directory_fd, place->path, flags)) < 0) {
         if (errno != ENXIO || clock_monotonic_ns() > deadline_ns)
             return -errno;
         clock_sleep_ns(20 * MILLISECOND_NS);
     }
-    fcntl(fd, F_SETFL, 0);
+    fcntl(fd, F_SETFL, O_APPEND);
     return write_and_close(fd, content);
 }
 
 int destination_write(int directory_fd, const char *path, const struct content *content) {
-    struct stat old;
-    int result = inspect(directory_fd, path, &old);
+    struct place place;
+    int result = inspect(directory_fd, path, &place);
     if (result < 0)
         return result;
-    return is_replaced(&old) ? replace(directory_fd, path, &old, content) : write_in_place(directory_fd, path, content);
+    return is_replaced(&place) ? replace(directory_fd, &place, content) : write_in_place(directory_fd, &place, content);
 }
 
 int destination_rescue(const char *name, const struct content *content, struct buffer *path) {

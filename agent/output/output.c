@@ -19,6 +19,9 @@ static bool names_a_file(const struct output_options *options) {
 }
 
 static int cannot_write(const char *path, int result, struct error *error) {
+    if (result == -DESTINATION_FOREIGN_LINK)
+        return error_set(error, EACCES,
+                         "cannot write %s: root follows no symbolic link of another user; name the file itself", path);
     errno = -result;
     return error_from_errno(error, "cannot write %s", path);
 }

@@ -147,8 +147,8 @@ TEST(a_regular_file_is_replaced_whole_and_keeps_its_mode) {
     assert_int_equal(status.st_mode & 0777, 0640);
 }
 
-TEST(pipes_and_links_are_written_in_place) {
-    assert_int_equal(mkfifo("pipe", 0600) | symlink("target", "link"), 0);
+TEST(a_pipe_is_written_in_place) {
+    assert_int_equal(mkfifo("pipe", 0600), 0);
     assert_int_equal(check("file=pipe"), 0);
     int reader = open("pipe", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     char line[32] = {0};
@@ -156,22 +156,61 @@ TEST(pipes_and_links_are_written_in_place) {
     assert_int_equal(read(reader, line, sizeof line - 1), 12);
     assert_string_equal(line, "main;work 3\n");
     close(reader);
+}
+
+TEST(links_stay_and_their_target_is_replaced_whole) {
+    assert_int_equal(mkdir("sub", 0700), 0);
+    assert_int_equal(symlink("sub/next", "link") | symlink("target", "sub/next") | symlink("loop", "loop"), 0);
     assert_int_equal(write_with("collapsed,file=link", profiles, 1, NULL, &error), 0);
-    assert_string_equal(content_of("target"), "main;work 3\n");
+    assert_int_equal(link("sub/target", "open-elsewhere"), 0);
+    assert_int_equal(write_with("collapsed,file=link", profiles + 1, 1, NULL, &error), 0);
+    assert_string_equal(content_of("sub/target"), "main;sleep 5\n");
+    assert_string_equal(content_of("open-elsewhere"), "main;work 3\n");
+    assert_int_equal(check("file=loop"), -ELOOP);
+    assert_int_equal(symlink("missing/target", "astray"), 0);
+    assert_int_equal(check("file=astray"), -ENOENT);
+}
+
+TEST(a_log_behind_a_descriptor_is_added_to) {
+    int fd = open("log", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    assert_int_equal(symlink(path, "stdout") | file_write_all(fd, "before\n", 7), 0);
+    assert_int_equal(write_with("collapsed,file=stdout", profiles, 1, NULL, &error), 0);
+    assert_int_equal(file_write_all(fd, "after\n", 6), 0);
+    close(fd);
+    assert_string_equal(content_of("log"), "before\nmain;work 3\nafter\n");
+}
+
+TEST(root_follows_no_link_of_another_user) {
+    assert_int_equal(write_with("collapsed,file=precious", profiles + 1, 1, NULL, &error), 0);
+    assert_int_equal(symlink("precious", "theirs") | symlink("theirs", "ours"), 0);
+    if (geteuid() != 0 || lchown("theirs", 65534, 65534) < 0) {
+        print_message("only root can give a link away\n");
+        skip();
+    }
+    assert_int_equal(check("file=theirs"), -EACCES);
+    assert_holds(error.text, "root follows no symbolic link of another user");
+    assert_true(write_with("collapsed,file=ours", profiles, 1, NULL, &error) < 0);
+    assert_string_equal(content_of("precious"), "main;sleep 5\n");
+    assert_string_equal(rescued_content(), "main;work 3\n");
 }
 
 TEST(an_old_file_survives_a_write_that_fails_halfway) {
     assert_int_equal(write_with("file=a.folded", profiles, 1, NULL, &error), 0);
+    assert_int_equal(symlink("a.folded", "link.folded"), 0);
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
     signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){4, usual.rlim_max});
     int result = write_with("file=a.folded", profiles + 1, 1, NULL, &error);
+    int through_link = write_with("file=link.folded", profiles + 1, 1, NULL, &error);
     setrlimit(RLIMIT_FSIZE, &usual);
+    assert_int_equal(through_link, -EFBIG);
     assert_int_equal(result, -EFBIG);
     assert_holds(error.text, "no other directory could take the profile");
     assert_string_equal(content_of("a.folded"), "main;work 3\n");
-    assert_int_equal(count_files(), 1);
+    assert_int_equal(count_files(), 2);
 }
 
 TEST(a_full_disk_sends_the_profile_elsewhere) {
@@ -195,7 +234,10 @@ int main(void) {
         cmocka_unit_test_setup_teardown(every_pattern_is_expanded, set_up, tear_down),
         cmocka_unit_test_setup_teardown(the_extension_picks_the_format_and_events_get_a_file_each, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_regular_file_is_replaced_whole_and_keeps_its_mode, set_up, tear_down),
-        cmocka_unit_test_setup_teardown(pipes_and_links_are_written_in_place, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_pipe_is_written_in_place, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(links_stay_and_their_target_is_replaced_whole, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_log_behind_a_descriptor_is_added_to, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(root_follows_no_link_of_another_user, set_up, tear_down),
         cmocka_unit_test_setup_teardown(an_old_file_survives_a_write_that_fails_halfway, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_full_disk_sends_the_profile_elsewhere, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_wrong_sample_type_does_not_lose_the_run, set_up, tear_down),
