@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from harness.build import AGENT, HELPERS, agent, attach, run
-from harness.sampling import (AS_NOBODY, Result, ask, collect, copy_for_nobody, profile_busy, profile_shape, spend_cpu)
+from harness.launching import as_user, needs_root, public_copy
+from harness.sampling import Result, ask, collect, profile_busy, profile_shape, spend_cpu
 from harness.stacks import Stacks
 
 MILLISECOND = 1_000_000
@@ -100,10 +101,11 @@ def test_time_in_system_calls_is_counted_with_kernel_frames(any_jdk, jvm, read_b
     assert worker.where(lambda frames: frames[-1].endswith("_[k]")).share("Shapes.read") > 0.5
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can run a JVM as another user")
+@needs_root
 def test_an_ordinary_user_gets_the_time_in_system_calls(jdk, jvm, public_path):
-    classes, _ = copy_for_nobody(public_path)
-    process = jvm(jdk, "Shapes", "syscalls", "1048576", classpath=[classes], prefix=AS_NOBODY, cwd=public_path)
+    public_copy(public_path)
+    classes = public_path / "classes"
+    process = jvm(jdk, "Shapes", "syscalls", "1048576", classpath=[classes], prefix=as_user(), cwd=public_path)
     result = profile_shape(process, 2000, "-i", "1ms")
     if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) >= 2:
         assert re.search("Sampler: per-thread CPU timers.*perf_event_paranoid", result.summary)

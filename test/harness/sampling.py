@@ -1,18 +1,16 @@
 """Profiles a JVM while it does a stated amount of work."""
 import os
 import re
-import shutil
 import signal
 from pathlib import Path
 
-from harness.build import AGENT, ATTACH, CLASSES, HELPERS, attach
+from harness.build import ATTACH, HELPERS, attach
 from harness.processes import wait_until
 from harness.stacks import Stacks
 
 H2 = Path("/usr/share/java/h2.jar")
 GUEST = HELPERS / "libguest.so"
 CHAOS_AGENT = HELPERS / "libcprof_chaos.so"
-AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
 
 
 class Result:
@@ -79,13 +77,6 @@ def collect(spawn, process, cpu_seconds, *options):
     spend_cpu(process, cpu_seconds)
     launcher.signal(signal.SIGINT)
     return launcher.wait()
-
-
-def copy_for_nobody(folder):
-    """The classes and the agent, where every user can read them."""
-    shutil.copytree(CLASSES, folder / "classes")
-    shutil.copytree(AGENT.parent, folder / "lib", ignore=shutil.ignore_patterns("*.jar", "*.a"))
-    return folder / "classes", folder / "lib" / AGENT.name
 
 
 def is_broken(frames):
