@@ -26,6 +26,8 @@ HELLO, STARTED, NOTICE, TEXT, DELTA, DONE = 1, 3, 4, 5, 6, 12
     (["strat", "PID"], "unknown action 'strat'"),
     (["stop", "PID", "2"], "unexpected argument '2'"),
     (["ps", "PID"], "unexpected argument"),
+    (["-e", "alloc,cpu", "PID"], "can follow the first event"),
+    (["-d", "10", "--from", "12s", "PID"], "after the end of the run"),
     (["--loop", "1m", "PID"], "needs a file"),
     (["start", "-f", "-", "PID"], "standard output"),
     (["top", "-f", "out.txt", "PID"], "writes no file"),

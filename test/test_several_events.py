@@ -5,7 +5,7 @@ import pytest
 
 from harness.build import HELPERS, agent, attach
 from harness.jdks import JDKS
-from harness.reports import go_pprof, stacks_of
+from harness.reports import go_pprof, report, stacks_of
 
 EVENTS = ["-e", "cpu", "-i", "2ms", "--wall", "20ms", "--alloc", "256k", "--lock", "5us", "--nativemem", "1m"]
 PERIODS = {"cpu": ("cpu nanoseconds", 2_000_000), "wall": ("wall nanoseconds", 20_000_000),
@@ -19,8 +19,19 @@ def test_a_file_for_each_event(jvm, tmp_path):
     for event, (unit, period) in PERIODS.items():
         assert f"PeriodType: {unit}\nPeriod: {period}\n" in go_pprof("-raw", tmp_path / f"{event}.pb.gz")
         assert stacks_of(tmp_path / f"{event}.pb.gz").share("Mixed.descend", "Mixed.serve") > 0
+        summary = report("-o", "summary", tmp_path / f"{event}.pb.gz").stdout
+        assert summary.startswith(f"--- Profile: {event} ---") and "#cprof" not in summary
+    assert "another event" in report(tmp_path / "alloc.pb.gz", tmp_path / "nativemem.pb.gz").stderr
+    assert "#cprof" not in go_pprof("-top", tmp_path / "alloc.pb.gz")
     assert re.search(r"of [\d.]+[kMG]B total", go_pprof("-top", tmp_path / "alloc.pb.gz"))
     assert re.search(r"of [\d.]+[mu]?s total", go_pprof("-top", tmp_path / "lock.pb.gz"))
+
+
+def test_a_list_of_events_gives_the_interval_to_the_first(jvm):
+    process = jvm(JDKS[-1], "Mixed", 1)
+    summary = attach("-d", "200ms", "-e", "cpu,alloc,lock", "-i", "2ms", "-o", "summary", process.pid).stdout
+    assert re.findall(r"(?s)Profile: (\w+) .*?Interval +: ([^\n]+)", summary) == [
+        ("cpu", "2.00 ms"), ("alloc", "512.00 KiB"), ("lock", "10.00 us")]
 
 
 def test_one_flame_graph_switches_between_them(jvm, tmp_path):

@@ -48,6 +48,13 @@ struct amount_text amount_percent(int64_t part, int64_t whole) {
     return two_decimals(whole ? 100 * (double)part / (double)whole : 0, "", "%");
 }
 
+bool amount_names_its_event(const struct profile_info *info) {
+    for (uint32_t i = 0; i < info->value_count; i++)
+        if (strcmp(info->values[i].type, info->event) == 0)
+            return false;
+    return *info->event;
+}
+
 bool amount_has_samples(const struct profile_info *info) {
     return strcmp(info->values[0].type, "samples") == 0 && strcmp(info->values[0].unit, "count") == 0;
 }

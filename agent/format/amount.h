@@ -14,6 +14,8 @@ struct amount_text amount_in_unit(int64_t amount, const char *unit, bool exact);
 struct amount_text amount_percent(int64_t part, int64_t whole);
 /* Whether the first value is samples/count. */
 bool amount_has_samples(const struct profile_info *info);
+/* Whether the event has a name of its own, which is not just that of one of its values. */
+bool amount_names_its_event(const struct profile_info *info);
 /* Whether any sample carries LABEL_BASE. */
 bool amount_is_difference(const struct profile *profile);
 /* What shares are shares of: the total, or in a difference that of the old profile. */

@@ -10,6 +10,8 @@
 #define LABEL_SLICE_WIDTH "slice_width"
 /* In a difference, the old profile's samples are negative and carry this label, as pprof's -diff_base has it. */
 #define LABEL_BASE "pprof::base"
+/* A pprof comment that goes on with the name of the event. */
+#define PPROF_EVENT_COMMENT "#cprof event: "
 
 /* Tables are ranked by the profile's default value; the other formats count `value`. */
 struct format_request {

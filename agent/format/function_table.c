@@ -14,8 +14,7 @@ static int compare_rows(const void *left, const void *right) {
 }
 
 /* `open` counts, by function, the nodes on the path from the root to the current one. */
-static void sum_nodes(struct function_table *table, const struct tally *values, const struct tally *samples,
-                      uint32_t *open) {
+static void sum_nodes(struct function_table *table, const struct tally *values, uint32_t *open) {
     const struct call_tree *tree = &table->tree;
     for (uint32_t previous = 0, node = 0; (node = call_tree_next(tree, node, true)); previous = node) {
         for (; previous != tree->nodes[node].caller; previous = tree->nodes[previous].caller)
@@ -23,9 +22,17 @@ static void sum_nodes(struct function_table *table, const struct tally *values, 
         uint32_t function = tree->nodes[node].function;
         struct function_row *row = &table->rows[function];
         row->self = amount_add(row->self, values[node].self);
-        row->self_samples = amount_add(row->self_samples, samples[node].self);
         if (open[function]++ == 0)
             row->total = amount_add(row->total, values[node].total);
+    }
+}
+
+static void count_samples(struct function_table *table) {
+    const struct call_tree *tree = &table->tree;
+    for (uint32_t i = 0; i < profile_count(tree->profile, TABLE_SAMPLES); i++) {
+        struct sample sample = profile_sample(tree->profile, i);
+        struct function_row *row = &table->rows[tree->nodes[tree->node_of_stack[sample.stack]].function];
+        row->self_samples = amount_add(row->self_samples, sample.values[0]);
     }
 }
 
@@ -48,16 +55,16 @@ int function_table_build(struct function_table *table, const struct profile *pro
     if (result < 0)
         return result;
     size_t room = table->tree.function_count + (size_t)1;
-    struct tally *values = call_tree_tally(&table->tree, value), *samples = call_tree_tally(&table->tree, 0);
+    struct tally *values = call_tree_tally(&table->tree, value);
     uint32_t *open = calloc(room, sizeof *open);
     table->rows = calloc(room, sizeof *table->rows);
-    result = values && samples && open && table->rows ? 0 : -ENOMEM;
+    result = values && open && table->rows ? 0 : -ENOMEM;
     if (result == 0) {
-        sum_nodes(table, values, samples, open);
+        sum_nodes(table, values, open);
+        count_samples(table);
         rank_rows(table);
     }
     free(values);
-    free(samples);
     free(open);
     return result;
 }

@@ -1,12 +1,14 @@
 /* pprof's profile.proto, gzipped as it is made. Fields may come in any order, so each location and function is written
  * when a sample first needs it, and the strings last. */
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
 
 #include "base/intern.h"
 #include "base/text.h"
+#include "format/amount.h"
 #include "format/format.h"
 #include "format/frame_tags.h"
 #include "format/protobuf.h"
@@ -257,6 +259,13 @@ static void write_note(struct writer *writer, const char *line, size_t size) {
     protobuf_append_number(&writer->out, field, text);
 }
 
+/* Sample types do not tell alloc from nativemem. pprof hides a comment that begins with '#'. */
+static void write_event(struct writer *writer, const struct profile_info *info) {
+    char comment[sizeof PPROF_EVENT_COMMENT + PROFILE_NAME_SIZE];
+    if (amount_names_its_event(info))
+        write_note(writer, comment, (size_t)snprintf(comment, sizeof comment, PPROF_EVENT_COMMENT "%s", info->event));
+}
+
 static void write_header(struct writer *writer) {
     const struct profile_info *info = profile_info(writer->profile);
     for (uint32_t i = 0; i < info->value_count; i++)
@@ -268,6 +277,7 @@ static void write_header(struct writer *writer) {
     protobuf_append_number(&writer->out, FIELD_PERIOD, (uint64_t)info->period);
     protobuf_append_number(&writer->out, FIELD_TIME, (uint64_t)info->start_ns);
     protobuf_append_number(&writer->out, FIELD_DURATION, (uint64_t)info->duration_ns);
+    write_event(writer, info);
     for (const char *line = profile_notes(writer->profile); *line;) {
         size_t length = strcspn(line, "\n");
         write_note(writer, line, length);

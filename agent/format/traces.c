@@ -33,13 +33,16 @@ static int write_traces(const struct format_request *request, const struct call_
     const struct profile_info *info = profile_info(request->profile);
     const struct value_type *type = &info->values[info->default_value];
     int64_t whole = amount_whole(request->profile, info->default_value);
-    struct tally *values = call_tree_tally(tree, info->default_value), *samples = call_tree_tally(tree, 0);
+    struct tally *values = call_tree_tally(tree, info->default_value);
     struct trace *traces = malloc(tree->node_count * sizeof *traces);
-    int result = values && samples && traces ? 0 : -ENOMEM;
-    uint32_t count = result == 0 ? rank_traces(tree, values, traces) : 0;
+    bool is_ranked = values && traces;
+    uint32_t count = is_ranked ? rank_traces(tree, values, traces) : 0;
+    free(values);
+    struct tally *samples = is_ranked ? call_tree_tally(tree, 0) : NULL;
+    int result = samples ? 0 : -ENOMEM;
 
     heading_append(sink->buffer, "Hottest stacks", type, request->exact);
-    for (uint32_t i = 0; i < count && i < request->limit && sink_drain(sink); i++) {
+    for (uint32_t i = 0; samples && i < count && i < request->limit && sink_drain(sink); i++) {
         int64_t sample_count = samples[traces[i].node].self;
         buffer_printf(sink->buffer, "%s--- %s (%s)", i ? "\n" : "",
                       amount_in_unit(traces[i].amount, type->unit, request->exact).text,
@@ -50,7 +53,6 @@ static int write_traces(const struct format_request *request, const struct call_
         for (uint32_t node = traces[i].node, level = 0; node; node = tree->nodes[node].caller)
             buffer_printf(sink->buffer, "  [%2u] %s\n", level++, call_tree_name(tree, node));
     }
-    free(values);
     free(samples);
     free(traces);
     return result;

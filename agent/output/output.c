@@ -12,6 +12,7 @@ struct job {
     const struct output_options *options;
     const struct output_run *run;
     struct buffer *text, *paths;
+    struct profile **spent; /* if not NULL, the only profile, to destroy once it has been copied */
 };
 
 static bool names_a_file(const struct output_options *options) {
@@ -20,7 +21,7 @@ static bool names_a_file(const struct output_options *options) {
 
 static int cannot_write(const char *path, int result, struct error *error) {
     if (result == -DESTINATION_FOREIGN_LINK)
-        return error_set(error, EACCES,
+        return error_set(error, -result,
                          "cannot write %s: root follows no symbolic link of another user; name the file itself", path);
     errno = -result;
     return error_from_errno(error, "cannot write %s", path);
@@ -122,6 +123,10 @@ static int write_file(const struct job *job, const struct profile *const *profil
         result = output_options_formats(job->options, path, count, &document.formats, error);
     for (size_t i = 0; i < count && result == 0; i++)
         result = document_add(&document, profiles[i], error);
+    if (job->spent) {
+        profile_destroy(*job->spent);
+        *job->spent = NULL;
+    }
     if (result == 0)
         result = deliver(job, &document, path, error);
     document_release(&document);
@@ -152,4 +157,10 @@ int output_write(const struct options *options, const struct profile *const *pro
                  const struct output_run *run, struct buffer *text, struct buffer *paths, struct error *error) {
     struct job job = {.options = &options->output, .run = run, .text = text, .paths = paths};
     return write_files(&job, profiles, count, error);
+}
+
+int output_write_consuming(const struct options *options, struct profile **profile, const struct output_run *run,
+                           struct error *error) {
+    const struct profile *only = *profile;
+    return write_files(&(struct job){.options = &options->output, .run = run, .spent = profile}, &only, 1, error);
 }

@@ -26,6 +26,9 @@ int output_check(const struct options *options, const struct output_run *run, st
  * another directory, and the error says where. */
 int output_write(const struct options *options, const struct profile *const *profiles, size_t count,
                  const struct output_run *run, struct buffer *text, struct buffer *paths, struct error *error);
+/* The same for one profile, which it may destroy and set to NULL on the way, so that a large one is not held twice. */
+int output_write_consuming(const struct options *options, struct profile **profile, const struct output_run *run,
+                           struct error *error);
 
 /* Appends one profile in one format, filtered and named as the options say. Returns 0, -EINVAL or -ENOMEM. */
 int output_render(const struct options *options, enum format_kind kind, const struct profile *profile,

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -83,6 +84,27 @@ static int check_combination(struct command *command, struct error *error) {
     return 0;
 }
 
+/* async-profiler's `-e cpu,alloc,lock`: the first is the event of -i, and the others are added to it. */
+static int split_events(struct options *options, struct error *error) {
+    if (!options->sampling.event || !strchr(options->sampling.event, ','))
+        return 0;
+    char *list = strdup(options->sampling.event), *rest = list;
+    if (!list)
+        return error_set(error, ENOMEM, "out of memory");
+    int result = options_set(options, "event", strsep(&rest, ","), error);
+    for (const char *name; result == 0 && (name = strsep(&rest, ","));) {
+        bool can_be_added =
+            !strcmp(name, "wall") || !strcmp(name, "alloc") || !strcmp(name, "lock") || !strcmp(name, "nativemem");
+        result = can_be_added
+                     ? options_parse_items(options, name, strlen(name), ',', error)
+                     : error_set(error, EINVAL,
+                                 "only wall, alloc, lock and nativemem can follow the first event of -e, not '%.200s'",
+                                 name);
+    }
+    free(list);
+    return result;
+}
+
 static int complete_request(struct command *command, struct error *error) {
     struct options *options = &command->options;
     command->awaits_name = options->launcher.patience_ns != 0;
@@ -96,7 +118,12 @@ static int complete_request(struct command *command, struct error *error) {
     if (result == 0 && command->action->run == action_collect && !options->sampling.timeout_ns)
         result = options_set(options, "timeout", "60", error);
     if (result == 0)
+        result = split_events(options, error);
+    if (result == 0)
         result = options_finish(options, error);
+    if (result == 0 && command->action->run == action_collect &&
+        options->output.from_ns >= options->sampling.timeout_ns)
+        return error_set(error, EINVAL, "--from lies after the end of the run; lengthen -d");
     if (result == 0 && command->action->run == action_top && sampling_event_count(&options->sampling) > 1)
         return error_set(error, EINVAL, "top shows one event; choose it with -e");
     return result;

@@ -59,10 +59,11 @@ static void append_title(const struct top *top, struct buffer *out) {
         return;
     }
     const struct profile_info *info = profile_info(top->shown);
+    int64_t samples = profile_total(top->shown, 0);
     text_append_printable(out, info->event, strlen(info->event));
-    buffer_printf(out, ", %" PRId64 " samples %s the last %.0f s%s\n", profile_total(top->shown, 0),
-                  info->is_snapshot ? "still in use from" : "in", (double)info->duration_ns / SECOND_NS,
-                  top->is_paused ? " (paused)" : "");
+    buffer_printf(out, ", %" PRId64 " sample%s %s the last %.*f s%s\n", samples, samples == 1 ? "" : "s",
+                  info->is_snapshot ? "still in use from" : "in", info->duration_ns < SECOND_NS ? 1 : 0,
+                  (double)info->duration_ns / SECOND_NS, top->is_paused ? " (paused)" : "");
 }
 
 static int draw(struct top *top, struct error *error) {

@@ -141,7 +141,7 @@ static int run(struct report *report, int argc, char **argv, struct error *error
     const struct profile *profile = report->merge.sum;
     if (view_check_sample_type(&options->output, &profile, 1, error) < 0)
         return EXIT_USAGE;
-    return output_write(options, &profile, 1, &run, NULL, NULL, error) < 0 ? EXIT_FAILED : EXIT_DONE;
+    return output_write_consuming(options, &report->merge.sum, &run, error) < 0 ? EXIT_FAILED : EXIT_DONE;
 }
 
 int main(int argc, char **argv) {

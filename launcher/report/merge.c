@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "format/amount.h"
 #include "format/format.h"
 #include "profile/copier.h"
 
@@ -142,6 +143,8 @@ int merge_add(struct merge *merge, struct reader *reader, bool is_base) {
     int result = find_common_types(merge, reader, &common);
     if (result < 0)
         return result;
+    if (amount_names_its_event(&common) && amount_names_its_event(info) && strcmp(common.event, info->event) != 0)
+        reader_warn(reader, "it is a profile of another event than the first input");
     if (common.period != info->period && info->period && common.period && strcmp(common.values[0].type, "samples") == 0)
         reader_warn(reader, "it was sampled at another interval than the first input; compare them with --total");
     bool needs_shift = !merge->lacks_timeline && !merge->is_shifted;

@@ -1,6 +1,7 @@
 /* pprof's profile.proto. Its messages refer to each other and may come in any order, so the file is held in memory and
  * gone through once for each level of reference: strings, mappings and functions, locations, samples. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -152,6 +153,20 @@ static int64_t natural(uint64_t number) {
     return number <= INT64_MAX ? (int64_t)number : 0;
 }
 
+static bool names_event(const struct pprof *pprof, uint64_t index) {
+    size_t size = pprof->strings[index].size, prefix = strlen(PPROF_EVENT_COMMENT);
+    return size > prefix && size - prefix < PROFILE_NAME_SIZE &&
+           memcmp(pprof->strings[index].at, PPROF_EVENT_COMMENT, prefix) == 0;
+}
+
+static void read_event(struct pprof *pprof, struct wire indexes) {
+    size_t prefix = strlen(PPROF_EVENT_COMMENT);
+    for (uint64_t index; wire_next_varint(&indexes, &index) && has_string(pprof, index);)
+        if (names_event(pprof, index))
+            snprintf(pprof->info.event, PROFILE_NAME_SIZE, "%.*s", (int)(pprof->strings[index].size - prefix),
+                     (const char *)pprof->strings[index].at + prefix);
+}
+
 static void read_info(struct pprof *pprof) {
     struct profile_info *info = &pprof->info;
     for_each(pprof, SAMPLE_TYPE, read_sample_type);
@@ -168,6 +183,9 @@ static void read_info(struct pprof *pprof) {
         if (strcmp(info->values[i].type, wanted) == 0)
             info->default_value = i;
     memcpy(info->event, info->values[info->default_value].type, sizeof info->event);
+    for_each(pprof, COMMENT, read_event);
+    if (pprof->result < 0)
+        return;
     info->period = natural(pprof->numbers[PERIOD]);
     info->start_ns = natural(pprof->numbers[TIME]);
     info->duration_ns = natural(pprof->numbers[DURATION]);
@@ -176,7 +194,7 @@ static void read_info(struct pprof *pprof) {
 
 static void read_comments(struct pprof *pprof, struct wire indexes) {
     for (uint64_t index; wire_next_varint(&indexes, &index) && has_string(pprof, index);) {
-        if (pprof->string_ids.ids[index] == 0) /* a repeated one counts once */
+        if (pprof->string_ids.ids[index] == 0 && !names_event(pprof, index)) /* a repeated one counts once */
             buffer_printf(&pprof->text, "%s\n", profile_string(pprof->reader->profile, string_id(pprof, index)));
     }
 }

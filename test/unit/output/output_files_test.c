@@ -10,6 +10,7 @@
 
 #include "base/files.h"
 #include "fixture.h"
+#include "output/destination.h"
 
 static char directory[32];
 static struct profile *profiles[2];
@@ -189,7 +190,7 @@ TEST(root_follows_no_link_of_another_user) {
         print_message("only root can give a link away\n");
         skip();
     }
-    assert_int_equal(check("file=theirs"), -EACCES);
+    assert_int_equal(check("file=theirs"), -DESTINATION_FOREIGN_LINK);
     assert_holds(error.text, "root follows no symbolic link of another user");
     assert_true(write_with("collapsed,file=ours", profiles, 1, NULL, &error) < 0);
     assert_string_equal(content_of("precious"), "main;sleep 5\n");
