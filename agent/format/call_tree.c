@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/intern.h"
+#include "base/node_tree.h"
 #include "base/text.h"
 #include "format/amount.h"
 
@@ -14,7 +15,7 @@ struct builder {
     struct call_tree *tree;
     const struct name_style *style;
     uint32_t *function_of_frame; /* plus 1; 0 until it is known */
-    struct intern_table edges;   /* a caller and a function lead to node id + 1 */
+    struct node_tree edges;      /* a caller and a function lead to a node */
     struct buffer raw, printable;
 };
 
@@ -57,20 +58,24 @@ static uint32_t mark_reached(const struct profile *profile, uint32_t *marks) {
 static int add_nodes(struct builder *builder) {
     struct call_tree *tree = builder->tree;
     tree->nodes = calloc(mark_reached(tree->profile, tree->node_of_stack) + (size_t)1, sizeof *tree->nodes);
-    if (!tree->nodes)
+    if (!tree->nodes || node_tree_append(&builder->edges, (struct tree_node){0, NODE_NONE}) == NODE_NONE)
         return -ENOMEM;
     for (uint32_t stack = 0; stack < profile_count(tree->profile, TABLE_STACKS); stack++) {
         if (!tree->node_of_stack[stack])
             continue;
         struct stack_node link = profile_stack(tree->profile, stack);
-        uint32_t edge[] = {link.caller ? tree->node_of_stack[link.caller] : 0, find_function(builder, link.frame)};
-        uint32_t id = edge[1] == INTERN_NONE ? INTERN_NONE : intern_add(&builder->edges, edge, sizeof edge);
-        if (id == INTERN_NONE)
+        struct tree_node edge = {link.caller ? tree->node_of_stack[link.caller] : 0,
+                                 find_function(builder, link.frame)};
+        if (edge.key == INTERN_NONE)
             return -ENOMEM;
-        if (id + 1 == tree->node_count)
-            tree->nodes[tree->node_count++] =
-                (struct call_node){.caller = edge[0], .function = edge[1], .depth = tree->nodes[edge[0]].depth + 1};
-        tree->node_of_stack[stack] = id + 1;
+        uint32_t node = node_tree_find(&builder->edges, edge);
+        if (node == NODE_NONE) {
+            if ((node = node_tree_append(&builder->edges, edge)) == NODE_NONE)
+                return -ENOMEM;
+            tree->nodes[tree->node_count++] = (struct call_node){
+                .caller = edge.parent, .function = edge.key, .depth = tree->nodes[edge.parent].depth + 1};
+        }
+        tree->node_of_stack[stack] = node;
     }
     return 0;
 }
@@ -115,14 +120,11 @@ int call_tree_build(struct call_tree *tree, const struct profile *profile, const
                                .functions = calloc(frame_count, sizeof *tree->functions),
                                .node_of_stack = calloc(profile_count(profile, TABLE_STACKS), sizeof(uint32_t)),
                                .names = calloc(1, sizeof *tree->names)};
-    struct builder builder = {.tree = tree,
-                              .style = style,
-                              .function_of_frame = calloc(frame_count, sizeof(uint32_t)),
-                              .edges = {.key_size = 2 * sizeof(uint32_t)}};
+    struct builder builder = {.tree = tree, .style = style, .function_of_frame = calloc(frame_count, sizeof(uint32_t))};
     bool ready = tree->functions && tree->node_of_stack && tree->names && builder.function_of_frame;
     int result = ready ? add_nodes(&builder) : -ENOMEM;
     free(builder.function_of_frame);
-    intern_clear(&builder.edges);
+    node_tree_release(&builder.edges);
     buffer_release(&builder.raw);
     buffer_release(&builder.printable);
     if (result < 0)

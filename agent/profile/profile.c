@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/intern.h"
+#include "base/node_tree.h"
 #include "base/text.h"
 
 struct sample_key {
@@ -16,7 +17,9 @@ struct sample_key {
 
 struct profile {
     struct profile_info info;
-    struct intern_table tables[TABLE_SAMPLES + 1];
+    struct intern_table tables[TABLE_SAMPLES + 1]; /* but for the stacks */
+    struct node_tree stacks;
+    size_t name_bytes; /* of the strings, mappings, frames and labels */
     struct buffer notes, scratch;
     size_t limit_bytes, label_string_bytes;
     int64_t slice_ns, last_slice;
@@ -29,14 +32,11 @@ static size_t table_bytes(const struct profile *profile, enum profile_table tabl
 }
 
 size_t profile_bytes(const struct profile *profile) {
-    size_t bytes = 0;
-    for (int table = 0; table <= TABLE_SAMPLES; table++)
-        bytes += table_bytes(profile, table);
-    return bytes;
+    return profile->name_bytes + node_tree_bytes(&profile->stacks) + table_bytes(profile, TABLE_SAMPLES);
 }
 
 static bool stacks_have_room(const struct profile *profile) {
-    return profile_bytes(profile) - table_bytes(profile, TABLE_SAMPLES) < profile->limit_bytes / 4 * 3;
+    return profile->name_bytes + node_tree_bytes(&profile->stacks) < profile->limit_bytes / 4 * 3;
 }
 
 static bool labels_have_room(const struct profile *profile) {
@@ -47,8 +47,11 @@ static bool labels_have_room(const struct profile *profile) {
 static uint32_t add(struct profile *profile, enum profile_table table, const void *key, size_t size,
                     bool (*has_room)(const struct profile *)) {
     uint32_t id = intern_find(&profile->tables[table], key, size);
-    if (id == INTERN_NONE && has_room(profile))
+    if (id == INTERN_NONE && has_room(profile)) {
+        profile->name_bytes -= table_bytes(profile, table);
         id = intern_add(&profile->tables[table], key, size);
+        profile->name_bytes += table_bytes(profile, table);
+    }
     if (id != INTERN_NONE)
         return id;
     profile->overflowed = true;
@@ -59,7 +62,6 @@ static bool add_reserved_ids(struct profile *profile) {
     struct intern_table *tables = profile->tables;
     const struct mapping mappings[] = {{0}, {.path = PROFILE_OVERFLOW}};
     const struct frame frames[] = {{0}, {.name = PROFILE_OVERFLOW, .kind = FRAME_MARKER}};
-    const struct stack_node stacks[] = {{0}, {.frame = PROFILE_OVERFLOW}};
     const struct label thread = {.key = PROFILE_OVERFLOW + 1, .text = PROFILE_OVERFLOW};
     const char *strings[] = {"", "[overflow]", LABEL_THREAD};
     bool added = true;
@@ -68,9 +70,11 @@ static bool add_reserved_ids(struct profile *profile) {
     for (uint32_t id = 0; id <= PROFILE_OVERFLOW; id++) {
         added &= intern_add(&tables[TABLE_MAPPINGS], &mappings[id], sizeof mappings[id]) == id;
         added &= intern_add(&tables[TABLE_FRAMES], &frames[id], sizeof frames[id]) == id;
-        added &= intern_add(&tables[TABLE_STACKS], &stacks[id], sizeof stacks[id]) == id;
+        added &= node_tree_append(&profile->stacks, (struct tree_node){0, id}) == id;
         added &= intern_add(&tables[TABLE_LABELS], &thread, id * sizeof thread) == id;
     }
+    for (int table = 0; table < TABLE_SAMPLES; table++)
+        profile->name_bytes += table_bytes(profile, table);
     return added;
 }
 
@@ -85,7 +89,6 @@ int profile_create(const struct profile_info *info, size_t limit_bytes, struct p
     profile->slice_ns = PROFILE_FIRST_SLICE_NS;
     profile->tables[TABLE_MAPPINGS].key_size = sizeof(struct mapping);
     profile->tables[TABLE_FRAMES].key_size = sizeof(struct frame);
-    profile->tables[TABLE_STACKS].key_size = sizeof(struct stack_node);
     profile->tables[TABLE_SAMPLES].key_size = sizeof(struct sample_key);
     profile->tables[TABLE_SAMPLES].value_size = info->value_count * sizeof(int64_t);
     if (!add_reserved_ids(profile)) {
@@ -101,6 +104,7 @@ void profile_destroy(struct profile *profile) {
         return;
     for (int table = 0; table <= TABLE_SAMPLES; table++)
         intern_clear(&profile->tables[table]);
+    node_tree_release(&profile->stacks);
     buffer_release(&profile->notes);
     buffer_release(&profile->scratch);
     free(profile);
@@ -193,8 +197,14 @@ uint32_t profile_add_named_frame(struct profile *profile, enum frame_kind kind, 
 uint32_t profile_add_stack(struct profile *profile, uint32_t caller, uint32_t frame) {
     if (caller == PROFILE_OVERFLOW || frame == PROFILE_OVERFLOW)
         return PROFILE_OVERFLOW;
-    struct stack_node node = {caller, frame};
-    return add(profile, TABLE_STACKS, &node, sizeof node, stacks_have_room);
+    struct tree_node node = {caller, frame};
+    uint32_t id = node_tree_find(&profile->stacks, node);
+    if (id == NODE_NONE && stacks_have_room(profile))
+        id = node_tree_append(&profile->stacks, node);
+    if (id != NODE_NONE)
+        return id;
+    profile->overflowed = true;
+    return PROFILE_OVERFLOW;
 }
 
 uint32_t profile_add_labels(struct profile *profile, const struct label *labels, size_t count) {
@@ -266,6 +276,8 @@ void profile_clear_samples(struct profile *profile) {
 }
 
 uint32_t profile_count(const struct profile *profile, enum profile_table table) {
+    if (table == TABLE_STACKS)
+        return profile->stacks.count;
     return profile->tables[table].count + (table == TABLE_SAMPLES && profile->has_unplaced);
 }
 
@@ -282,7 +294,7 @@ struct frame profile_frame(const struct profile *profile, uint32_t id) {
 }
 
 struct stack_node profile_stack(const struct profile *profile, uint32_t id) {
-    return *(const struct stack_node *)intern_key(&profile->tables[TABLE_STACKS], id, NULL);
+    return (struct stack_node){profile->stacks.nodes[id].parent, profile->stacks.nodes[id].key};
 }
 
 const struct label *profile_labels(const struct profile *profile, uint32_t id, size_t *count) {

@@ -162,7 +162,10 @@ def whole_cpu(bench: Bench) -> Rows:
                 }
             for who, result in costs.items():
                 cost, title = result.result(), f"30 s of {name} at {interval}"
-                yield f"{title}: all of the profiler's CPU time, % of the JVM's", who, 100 * cost.total_ms / cost.program_ms
+                yield f"{title}: all CPU time, % of the JVM's", who, 100 * cost.total_ms / cost.program_ms
+                yield f"{title}: of that, signals, ms", who, cost.handlers_ms
+                yield f"{title}: threads in the JVM, ms", who, cost.threads_ms
+                yield f"{title}: the launcher, ms", who, cost.launcher_ms
 
 
 def attach_pause(bench: Bench) -> Rows:

@@ -73,15 +73,14 @@ static void *timed_thread(void *context) {
     return result;
 }
 
-EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
-                            void *argument) { // NOLINT
+EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*routine)(void *), void *arg) {
     __typeof__(&pthread_create) real = dlsym(RTLD_NEXT, "pthread_create");
     Dl_info library;
-    bool is_profilers = dladdr((void *)run, &library) &&
+    bool is_profilers = dladdr((void *)routine, &library) &&
                         (strstr(library.dli_fname, "libcprof") || strstr(library.dli_fname, "Profiler"));
     struct start *start = is_profilers ? malloc(sizeof *start) : NULL;
     if (!start)
-        return real(thread, attributes, run, argument);
-    *start = (struct start){run, argument};
-    return real(thread, attributes, timed_thread, start);
+        return real(thread, attr, routine, arg);
+    *start = (struct start){routine, arg};
+    return real(thread, attr, timed_thread, start);
 }

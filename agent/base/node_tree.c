@@ -1,0 +1,73 @@
+#include "base/node_tree.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+
+#include "base/buffer.h"
+
+enum { FIRST_SLOT_COUNT = 64 };
+
+static bool is_same(struct tree_node one, struct tree_node other) {
+    return one.parent == other.parent && one.key == other.key;
+}
+
+static size_t hash_node(struct tree_node node) {
+    __uint128_t product = (__uint128_t)((uint64_t)node.parent << 32 | node.key) * 0x9E3779B97F4A7C15U;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+uint32_t node_tree_find(const struct node_tree *tree, struct tree_node node) {
+    if (node.parent + (size_t)1 >= tree->count)
+        return NODE_NONE;
+    if (is_same(tree->nodes[node.parent + 1], node))
+        return node.parent + 1;
+    for (size_t at = hash_node(node);; at++) {
+        uint32_t slot = tree->slots[at & (tree->slot_count - 1)];
+        if (slot == 0 || is_same(tree->nodes[slot - 1], node))
+            return slot - 1;
+    }
+}
+
+static bool needs_index(struct tree_node node, uint32_t id) {
+    return node.parent + 1 != id;
+}
+
+static void index_node(struct node_tree *tree, uint32_t id) {
+    size_t at = hash_node(tree->nodes[id]);
+    while (tree->slots[at & (tree->slot_count - 1)])
+        at++;
+    tree->slots[at & (tree->slot_count - 1)] = id + 1;
+}
+
+static bool grow_index(struct node_tree *tree) {
+    size_t slot_count = tree->slots ? tree->slot_count * 2 : FIRST_SLOT_COUNT;
+    uint32_t *slots = calloc(slot_count, sizeof *slots);
+    if (!slots)
+        return false;
+    free(tree->slots);
+    tree->slots = slots;
+    tree->slot_count = slot_count;
+    for (uint32_t id = 0; id < tree->count; id++)
+        if (needs_index(tree->nodes[id], id))
+            index_node(tree, id);
+    return true;
+}
+
+uint32_t node_tree_append(struct node_tree *tree, struct tree_node node) {
+    uint32_t id = tree->count;
+    if (id >= INT32_MAX || (tree->indexed_count >= tree->slot_count / 2 && !grow_index(tree)) ||
+        (id == tree->capacity && array_reserve(&tree->nodes, &tree->capacity, id + 1U, sizeof node) < 0))
+        return NODE_NONE;
+    tree->nodes[tree->count++] = node;
+    if (needs_index(node, id)) {
+        index_node(tree, id);
+        tree->indexed_count++;
+    }
+    return id;
+}
+
+void node_tree_release(struct node_tree *tree) {
+    free(tree->nodes);
+    free(tree->slots);
+    *tree = (struct node_tree){0};
+}
