@@ -82,12 +82,14 @@ static struct code_site describe_return(uintptr_t pc) {
     return site;
 }
 
+static inline bool recall_site(uintptr_t pc, struct code_site *site) {
+    return word_cache_get(&sites, pc, site) && code_blob_is_live(site->blob) &&
+           peek_i32(site->blob + jvm_layout.nmethod.compile_id) == site->compile_id;
+}
+
 struct code_site code_site_of_return(uintptr_t pc) {
     struct code_site site;
-    if (!code_is_interpreter(pc) && pc && word_cache_get(&sites, pc, &site) && code_blob_is_live(site.blob) &&
-        peek_i32(site.blob + jvm_layout.nmethod.compile_id) == site.compile_id)
-        return site;
-    return describe_return(pc);
+    return !code_is_interpreter(pc) && pc && recall_site(pc, &site) ? site : describe_return(pc);
 }
 
 uintptr_t code_site_original_pc(const struct code_site *site, uintptr_t sp) {
@@ -109,7 +111,7 @@ static struct scope decode_scope(uintptr_t nmethod, uint32_t offset) {
     return scope;
 }
 
-uint32_t code_site_frames(const struct code_site *site, struct raw_frame *frames, uint32_t room) {
+static inline uint32_t write_frames(const struct code_site *site, struct raw_frame *frames, uint32_t room) {
     uint32_t count = 0;
     uint64_t offset = site->scope;
     do {
@@ -117,13 +119,35 @@ uint32_t code_site_frames(const struct code_site *site, struct raw_frame *frames
             return count + 1;
         /* Native wrappers may be numbered apart from compiled methods, so the address is part of the key. */
         uint64_t key = ((uint64_t)(uint32_t)site->compile_id << 32 | offset) ^ hash_word(site->blob);
-        struct scope scope;
-        if (!word_cache_get(&scopes, key, &scope)) {
-            scope = decode_scope(site->blob, (uint32_t)offset);
+        uint64_t words[WORD_CACHE_VALUE_WORDS];
+        if (!word_cache_get(&scopes, key, words)) {
+            struct scope scope = decode_scope(site->blob, (uint32_t)offset);
             word_cache_put(&scopes, key, &scope);
+            memcpy(words, &scope, sizeof words);
         }
-        frames[count++] = scope.frame;
-        offset = scope.caller;
+        memcpy(&frames[count++], words, sizeof *frames);
+        offset = words[offsetof(struct scope, caller) / WORD];
     } while (offset && count < MAX_INLINING);
+    return count;
+}
+
+uint32_t code_site_frames(const struct code_site *site, struct raw_frame *frames, uint32_t room) {
+    return write_frames(site, frames, room);
+}
+
+uint32_t code_site_follow_known(struct machine_frame *at, uintptr_t stack_high, struct raw_frame *frames,
+                                uint32_t room) {
+    uint32_t count = 0;
+    struct machine_frame frame = *at;
+    for (struct code_site site; recall_site(frame.pc, &site) && site.is_safepoint && site.frame_bytes &&
+                                frame.sp + site.frame_bytes < stack_high;) {
+        struct machine_frame caller = frame_caller_at(frame.sp + site.frame_bytes);
+        uint32_t added = write_frames(&site, frames + count, room - count);
+        if (added > room - count || !code_cache_contains(caller.pc))
+            break;
+        count += added;
+        frame = caller;
+    }
+    *at = frame;
     return count;
 }

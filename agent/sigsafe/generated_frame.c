@@ -97,6 +97,9 @@ static void step_nmethod(struct walk *walk, struct code_site *site) {
     } else if (begin_java_frame(walk, site->is_native, true)) {
         walk_add_compiled_frames(walk, site);
         move_to_java_caller(walk, frame_caller_at(walk->at.sp + site->frame_bytes));
+        if (!walk->done)
+            walk->count += code_site_follow_known(&walk->at, walk->thread.stack_high, walk->frames + walk->count,
+                                                  walk->capacity - walk->count);
     }
 }
 
