@@ -138,6 +138,20 @@ def test_threads_of_two_milliseconds_are_counted(jdk, jvm):
     assert_total(profile_shape(jvm(jdk, "Shapes", "short"), 2000), 10 * MILLISECOND, within=0.12)
 
 
+@needs_perf_events
+@pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
+def test_the_kernel_is_asked_for_nothing_that_can_freeze_it(any_jdk, jvm, tmp_path):
+    trace = tmp_path / "calls"
+    process = jvm(any_jdk, "Shapes", "short", flags=[agent("start,interval=500us,file=out.pb")],
+                  prefix=["strace", "-f", "--seccomp-bpf", "-e", "trace=perf_event_open,ioctl", "-o", trace])
+    ask(process, "100", "cpu_ns")
+    process.tell("end")
+    process.wait()
+    calls = trace.read_text()
+    assert "PERF_EVENT_IOC_ENABLE" in calls and "PERF_EVENT_IOC_REFRESH" not in calls
+    assert min(map(int, re.findall(r"sample_period=(\d+)", calls))) == 100_000
+
+
 def test_timers_say_how_much_they_missed(any_jdk, jvm):
     process = jvm(any_jdk, "Shapes", "short", prefix=[HELPERS / "without_perf_events"])
     result = profile_shape(process, 1000)

@@ -25,7 +25,7 @@ static uint32_t free_count, used_count;
 
 /* With a whole first interval, a thread that lives for less would never be sampled. The golden ratio spreads the phases
  * of successive threads more evenly than chance would. */
-static int64_t next_first_period(void) {
+static int64_t next_phase(void) {
     static uint64_t sequence;
     if (!sequence)
         sequence = (uint64_t)clock_monotonic_ns();
@@ -48,12 +48,14 @@ static void close_perf_event(struct cpu_counter *counter) {
 static int arm_perf_event(struct cpu_counter *counter, int32_t tid) {
     if (descriptors_left <= 0)
         return -EMFILE;
-    int64_t first_period = next_first_period();
-    int fd = perf_event_open_for(plan.event, tid, first_period, plan.with_kernel);
+    /* The first period repeats until the handler has run, so it is no shorter than a thread can bear for good. Asking
+     * for a single signal with PERF_EVENT_IOC_REFRESH instead freezes the whole machine on Linux 6.16 and 6.17. */
+    int64_t phase = next_phase(), shortest = plan.event->shortest_interval;
+    int fd = perf_event_open_for(plan.event, tid, phase > shortest ? phase : shortest, plan.with_kernel);
     if (fd < 0)
         return fd;
     descriptors_left--;
-    *counter = (struct cpu_counter){.fd = fd, .in_first_period = true, .next_tick = first_period};
+    *counter = (struct cpu_counter){.fd = fd, .in_first_period = true, .next_tick = phase};
     struct f_owner_ex owner = {F_OWNER_TID, tid};
     if (fd > highest_descriptor || fcntl(fd, F_SETOWN_EX, &owner) != 0 || fcntl(fd, F_SETSIG, CPU_SIGNAL) != 0 ||
         fcntl(fd, F_SETFL, O_ASYNC) != 0) {
@@ -66,17 +68,14 @@ static int arm_perf_event(struct cpu_counter *counter, int32_t tid) {
         tally.without_kernel_frames += !counter->ring;
     }
     cpu_signal.counter_of_fd[fd] = (uint16_t)(counter - cpu_signal.counters);
-    counter->armed_cpu_ns = clock_read_ns(clock_of_thread(tid));
     counter->tid = tid;
-    /* One signal only, so that a short first period does not repeat in a thread that blocks the signal. */
-    ioctl(fd, PERF_EVENT_IOC_REFRESH, 1);
+    ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
     tally.with_perf++;
     return 0;
 }
 
 /* By system call: glibc's timer_create allocates, and older headers cannot name the thread. */
 static int arm_timer(struct cpu_counter *counter, int32_t tid) {
-
     size_t index = (size_t)(counter - cpu_signal.counters);
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
                              .sigev_signo = CPU_SIGNAL,
@@ -86,7 +85,7 @@ static int arm_timer(struct cpu_counter *counter, int32_t tid) {
         return errno == EINVAL ? -ESRCH : -errno;
     *counter = (struct cpu_counter){.fd = -1};
     counter->tid = tid;
-    struct itimerspec periods = {clock_timespec(cpu_signal.interval), clock_timespec(next_first_period())};
+    struct itimerspec periods = {clock_timespec(cpu_signal.interval), clock_timespec(next_phase())};
     syscall(SYS_timer_settime, timers[index], 0, &periods, NULL);
     tally.with_timer++;
     return 0;

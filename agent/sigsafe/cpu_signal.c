@@ -89,21 +89,16 @@ static void record_from_ring(struct tick *tick) {
 
 static void record_perf_event(struct tick *tick) {
     struct cpu_counter *counter = tick->counter;
+    if (counter->in_first_period) {
+        counter->in_first_period = false;
+        ioctl(counter->fd, PERF_EVENT_IOC_PERIOD, &cpu_signal.interval);
+    }
     if (counter->ring)
         record_from_ring(tick);
     else if (cpu_signal.drops_kernel_time)
         record(tick, 1);
     else
         record_current_count(tick);
-    if (counter->in_first_period) {
-        counter->in_first_period = false;
-        /* The event has stood still since it fired, perhaps all through a long system call. */
-        int64_t beyond_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - counter->armed_cpu_ns - counter->next_tick;
-        if (cpu_signal.counts_time && !cpu_signal.drops_kernel_time && beyond_ns >= 0)
-            record(tick, 1 + beyond_ns / cpu_signal.interval);
-        ioctl(counter->fd, PERF_EVENT_IOC_PERIOD, &cpu_signal.interval);
-        ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
-    }
 }
 
 static void take_sample(struct cpu_counter *counter, int64_t timer_ticks, const ucontext_t *context) {
@@ -136,8 +131,7 @@ static int64_t take_itimer_ticks(void) {
 /* A signal's fields are believed only with a code that no other process can send. */
 bool cpu_signal_claim(const siginfo_t *info, const ucontext_t *context) {
     static EAGER_THREAD_LOCAL struct cpu_counter of_itimer;
-    bool is_perf =
-        (info->si_code == POLL_IN || info->si_code == POLL_HUP) && info->si_fd >= 0 && info->si_fd < CPU_MAX_FD;
+    bool is_perf = info->si_code == POLL_IN && info->si_fd >= 0 && info->si_fd < CPU_MAX_FD;
     uint64_t index = is_perf ? cpu_signal.counter_of_fd[info->si_fd] : 0;
     if (info->si_code == SI_TIMER)
         index = (uintptr_t)info->si_value.sival_ptr - CPU_TIMER_TAG;

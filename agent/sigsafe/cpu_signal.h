@@ -21,10 +21,9 @@ struct cpu_counter {
     _Atomic int32_t tid;
     int fd;                            /* -1 for a timer */
     struct perf_event_mmap_page *ring; /* NULL without kernel frames */
-    bool in_first_period; /* which is of a random length, and after which the event waits to be set again */
-    int64_t armed_cpu_ns;
-    int64_t next_tick;  /* the count at which another interval has passed */
-    int64_t owed_ticks; /* those that no sample stands for yet */
+    bool in_first_period;              /* which is of a random length */
+    int64_t next_tick;                 /* the count at which another interval has passed */
+    int64_t owed_ticks;                /* those that no sample stands for yet */
     int64_t quiet_until_ns;
 };
 
