@@ -1,4 +1,5 @@
-/* Entries lie in an array, by id. An open-addressed index of id + 1, at most half full, leads to them. */
+/* Entries lie in an array, by id. An open-addressed index of id + 1, at most half full, leads to them. The bits of a
+ * slot that no id needs hold more of the hash, so that a search seldom touches another key's entry. */
 #include "base/intern.h"
 
 #include <stdlib.h>
@@ -52,21 +53,43 @@ void *intern_value(const struct intern_table *table, uint32_t id) {
     return table->entries + id * entry_size(table) + table->key_size;
 }
 
+static uint32_t tag_of(uint64_t hash, size_t slot_count) {
+    return (uint32_t)(hash & ~(slot_count - 1));
+}
+
+/* INTERN_NONE for an empty slot. */
+static uint32_t id_in(const struct intern_table *table, uint32_t slot) {
+    return (uint32_t)(slot & (table->slot_count - 1)) - 1;
+}
+
 /* The slot that holds the key, or the empty one where it belongs. */
-static uint32_t *find_slot(const struct intern_table *table, const void *key, size_t size) {
-    for (size_t at = hash_key(key, size);; at++) {
+static uint32_t *find_slot(const struct intern_table *table, uint64_t hash, const void *key, size_t size) {
+    for (size_t at = hash;; at++) {
         uint32_t *slot = &table->slots[at & (table->slot_count - 1)];
         if (*slot == 0)
             return slot;
+        if (tag_of(*slot ^ hash, table->slot_count) != 0)
+            continue;
         size_t other_size;
-        const void *other = intern_key(table, *slot - 1, &other_size);
+        const void *other = intern_key(table, id_in(table, *slot), &other_size);
         if (other_size == size && (size == 0 || memcmp(other, key, size) == 0))
             return slot;
     }
 }
 
 uint32_t intern_find(const struct intern_table *table, const void *key, size_t size) {
-    return table->slots ? *find_slot(table, key, size) - 1 : INTERN_NONE;
+    return table->slots ? id_in(table, *find_slot(table, hash_key(key, size), key, size)) : INTERN_NONE;
+}
+
+void intern_prefetch(const struct intern_table *table, const void *keys, size_t count) {
+    const char *end = (const char *)keys + (table->slots ? count * table->key_size : 0);
+    for (const char *key = keys; key < end; key += table->key_size)
+        __builtin_prefetch(&table->slots[hash_key(key, table->key_size) & (table->slot_count - 1)]);
+    for (const char *key = keys; key < end; key += table->key_size) {
+        uint32_t slot = table->slots[hash_key(key, table->key_size) & (table->slot_count - 1)];
+        if (slot)
+            __builtin_prefetch(intern_key(table, id_in(table, slot), NULL));
+    }
 }
 
 static bool grow_index(struct intern_table *table) {
@@ -77,10 +100,10 @@ static bool grow_index(struct intern_table *table) {
     for (uint32_t id = 0; id < table->count; id++) {
         size_t size;
         const char *key = intern_key(table, id, &size);
-        size_t at = hash_key(key, size);
+        uint64_t hash = hash_key(key, size), at = hash;
         while (slots[at & (slot_count - 1)])
             at++;
-        slots[at & (slot_count - 1)] = id + 1;
+        slots[at & (slot_count - 1)] = tag_of(hash, slot_count) | (id + 1);
     }
     free(table->slots);
     table->slots = slots;
@@ -111,15 +134,16 @@ static const char *store_bytes(struct intern_table *table, const void *key, size
 uint32_t intern_add(struct intern_table *table, const void *key, size_t size) {
     if (!table->slots && !grow_index(table))
         return INTERN_NONE;
-    uint32_t *slot = find_slot(table, key, size);
+    uint64_t hash = hash_key(key, size);
+    uint32_t *slot = find_slot(table, hash, key, size);
     if (*slot)
-        return *slot - 1;
+        return id_in(table, *slot);
     if (table->count >= INT32_MAX)
         return INTERN_NONE;
     if (table->count >= table->slot_count / 2) {
         if (!grow_index(table))
             return INTERN_NONE;
-        slot = find_slot(table, key, size);
+        slot = find_slot(table, hash, key, size);
     }
     if (array_reserve(&table->entries, &table->entry_capacity, table->count + 1U, entry_size(table)) < 0)
         return INTERN_NONE;
@@ -133,8 +157,8 @@ uint32_t intern_add(struct intern_table *table, const void *key, size_t size) {
             return INTERN_NONE;
         memcpy(entry, &stored, sizeof stored);
     }
-    *slot = ++table->count;
-    return *slot - 1;
+    *slot = tag_of(hash, table->slot_count) | ++table->count;
+    return table->count - 1;
 }
 
 size_t intern_bytes(const struct intern_table *table) {

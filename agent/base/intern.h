@@ -24,6 +24,8 @@ struct intern_table {
 
 /* Returns the key's id, or INTERN_NONE if it is not there. */
 uint32_t intern_find(const struct intern_table *table, const void *key, size_t size);
+/* Makes the coming searches for these keys, of a fixed size, wait for memory once and not each in turn. */
+void intern_prefetch(const struct intern_table *table, const void *keys, size_t count);
 /* Returns the key's id, adding a copy if it is new, or INTERN_NONE if memory has run out. */
 uint32_t intern_add(struct intern_table *table, const void *key, size_t size);
 /* A key of any size stays where it is until the table is cleared, is aligned to 8 and is followed by a NUL. A key of a

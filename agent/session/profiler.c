@@ -9,8 +9,6 @@
 #include "perfmap/perfmap.h"
 #include "session/session_files.h"
 
-/* Soon enough to name methods before their classes are unloaded. */
-#define DRAIN_PERIOD_NS (20 * MILLISECOND_NS)
 #define DELTA_PERIOD_NS SECOND_NS
 /* The first delta brings most of the libraries, whose symbols the launcher can then read while it waits. */
 #define FIRST_DELTA_NS (200 * MILLISECOND_NS)
@@ -307,7 +305,8 @@ int64_t profiler_tick(JNIEnv *jni) {
     if (now_ns >= next_file_ns)
         rotate_file(jni, now_ns);
     int64_t wait_ns = (deadline_ns < next_file_ns ? deadline_ns : next_file_ns) - clock_monotonic_ns();
-    return wait_ns < 0 ? 0 : wait_ns < DRAIN_PERIOD_NS ? wait_ns : DRAIN_PERIOD_NS;
+    int64_t period_ns = session_drain_period_ns(&session);
+    return wait_ns < 0 ? 0 : wait_ns < period_ns ? wait_ns : period_ns;
 }
 
 bool profiler_has_work_at_exit(void) {

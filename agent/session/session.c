@@ -14,6 +14,11 @@
 #include "sigsafe/guard.h"
 #include "sigsafe/recorder.h"
 
+/* Soon enough to name methods before their classes are unloaded. */
+#define SHORTEST_DRAIN_NS (20 * MILLISECOND_NS)
+#define LONGEST_DRAIN_NS (100 * MILLISECOND_NS)
+enum { SAMPLES_PER_DRAIN = 50 };
+
 _Static_assert((int)EVENT_KIND_COUNT <= (int)RECORDER_MAX_EVENTS, "the recorder counts losses for each");
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `stream` is declared here
@@ -65,6 +70,19 @@ void session_drain(struct session *session, JNIEnv *jni) {
         if (stream->is_running && event_source_for(stream->kind)->tick)
             event_source_for(stream->kind)->tick(&run, now_ns);
     }
+}
+
+/* A wake costs as much as a sample, so where samples are few it comes only after several. */
+int64_t session_drain_period_ns(const struct session *session) {
+    const struct stream *cpu = &session->streams[EVENT_CPU];
+    bool is_unhurried = cpu->is_running && !stack_namer_has_come_too_late() &&
+                        strcmp(profile_info(cpu->profile)->period_type.type, "cpu") == 0;
+    for (int kind = 0; kind < EVENT_KIND_COUNT; kind++)
+        is_unhurried &= kind == EVENT_CPU || !session->streams[kind].is_running;
+    int64_t interval_ns = is_unhurried ? profile_info(cpu->profile)->period : 0;
+    return interval_ns < SHORTEST_DRAIN_NS / SAMPLES_PER_DRAIN  ? SHORTEST_DRAIN_NS
+           : interval_ns < LONGEST_DRAIN_NS / SAMPLES_PER_DRAIN ? interval_ns * SAMPLES_PER_DRAIN
+                                                                : LONGEST_DRAIN_NS;
 }
 
 void session_flush(struct session *session, JNIEnv *jni) {

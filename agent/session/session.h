@@ -21,8 +21,10 @@ int session_start(struct session *session, JNIEnv *jni, struct options *options,
  */
 int session_change(struct session *session, JNIEnv *jni, const struct sampling_options *sampling,
                    struct buffer *notices, struct error *error);
-/* Moves the samples so far into the profiles. Call it every few tens of milliseconds, before classes can go. */
+/* Moves the samples so far into the profiles. */
 void session_drain(struct session *session, JNIEnv *jni);
+/* How soon to do that again, before classes can go. */
+int64_t session_drain_period_ns(const struct session *session);
 /* The same, with the samples that an event holds back too: for when the profiles are about to be read. */
 void session_flush(struct session *session, JNIEnv *jni);
 /* The profiles stay. */

@@ -40,6 +40,12 @@ struct stack_namer {
     struct known_thread threads[REMEMBERED_THREADS];
 };
 
+static bool has_come_too_late;
+
+bool stack_namer_has_come_too_late(void) {
+    return has_come_too_late;
+}
+
 int stack_namer_create(struct profile *profile, bool with_tiers, struct stack_namer **out) {
     struct stack_namer *namer = calloc(1, sizeof *namer);
     if (!namer)
@@ -89,8 +95,10 @@ static uint32_t add_java_frame(struct stack_namer *namer, JNIEnv *jni, const str
                                     [RAW_COMPILED] = FRAME_COMPILED};
     struct profile *profile = namer->profile;
     const struct method_name *method = &namer->method;
-    if (!method_names_find(jni, raw, &namer->method))
+    if (!method_names_find(jni, raw, &namer->method)) {
+        has_come_too_late = true;
         return profile_add_named_frame(profile, FRAME_MARKER, "[unloaded]");
+    }
     struct frame frame = {.kind = namer->with_tiers ? tiers[raw->kind] : FRAME_JAVA,
                           .inlined = namer->with_tiers && raw->inlined,
                           .line = method->line,
@@ -138,6 +146,7 @@ static uint32_t name_stack(struct stack_namer *namer, JNIEnv *jni, struct known_
     size_t depth = 0, shared = thread->count < raw->frame_count ? thread->count : raw->frame_count;
     while (depth < shared && memcmp(&thread->nodes[depth].frame, root - depth, sizeof *root) == 0)
         depth++;
+    intern_prefetch(&namer->frames, frames, raw->frame_count - depth);
     uint32_t stack = depth ? thread->nodes[depth - 1].stack : 0;
     for (; depth < raw->frame_count; depth++) {
         if (stack != PROFILE_OVERFLOW)

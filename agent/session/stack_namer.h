@@ -18,4 +18,7 @@ void stack_namer_forget(struct stack_namer *namer);
 /* Sets the sample's stack and labels. Native and kernel frames get an address and a mapping, but no name. */
 void stack_namer_name(struct stack_namer *namer, JNIEnv *jni, const struct raw_sample *raw, struct sample *sample);
 
+/* Whether a class of this JVM has ever been unloaded before its sampled method was named. */
+bool stack_namer_has_come_too_late(void);
+
 #endif

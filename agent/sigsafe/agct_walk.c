@@ -13,6 +13,10 @@ struct walk_comparison walk_comparison;
 /* The method in which both walkers last found this thread's stack to end. It only judges a stack, never adds to one. */
 static EAGER_THREAD_LOCAL uintptr_t confirmed_root;
 
+/* It pays for every frame anew, and our walker next to nothing for one seen before: a deep stack is left to ours. */
+enum { DEEPEST_AGCT_STACK = 200 };
+static EAGER_THREAD_LOCAL bool was_deep;
+
 struct attempt {
     struct walk *walk;
     int32_t count;
@@ -92,7 +96,13 @@ bool walk_with_agct(struct walk *walk) {
     uintptr_t anchor_sp = java_thread_anchor(&walk->thread).sp;
     if (anchor_sp && anchor_sp != walk->at.sp && !code_is_interpreter(walk->at.pc))
         return false;
+    if (was_deep && walk->mode != WALK_COMPARE) {
+        walk_on(walk);
+        was_deep = walk->count > DEEPEST_AGCT_STACK;
+        return true;
+    }
     int32_t count = try_agct(walk);
+    was_deep = count > DEEPEST_AGCT_STACK;
     if (count <= 0)
         return false;
     uint32_t position = walk->count;

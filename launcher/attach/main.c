@@ -1,4 +1,5 @@
 /* cprof-attach: profiles a running JVM. */
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,7 +8,7 @@
 #include "attach/command.h"
 #include "attach/waiting.h"
 
-enum { EXIT_USAGE = 2 };
+enum { EXIT_USAGE = 2, OWN_MAPPING_BYTES = 128 << 10 };
 
 static int run(struct command *command, struct error *error) {
     if (command->options.help) {
@@ -37,6 +38,7 @@ static int run(struct command *command, struct error *error) {
 }
 
 int main(int argc, char **argv) {
+    mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES); /* tables then grow without being copied */
     struct command command;
     struct error error;
     int status = command_parse(&command, argc, argv, &error) < 0 ? EXIT_USAGE

@@ -157,15 +157,14 @@ def whole_cpu(bench: Bench) -> Rows:
         for interval in "10ms", "1ms":
             with ThreadPoolExecutor() as pool:
                 costs = {
-                    who: pool.submit(whole_cost, bench, who, [workload, "600"], 30, interval, floor_us)
-                    for who in (PEER, CPROF)
+                    who: pool.submit(whole_cost, bench, who, [workload, "600"], 45, interval, floor_us)
+                    for who in (PEER, CPROF, CPROF_VM)
                 }
             for who, result in costs.items():
-                cost, title = result.result(), f"30 s of {name} at {interval}"
+                cost, title = result.result(), f"{name} at {interval}"
                 yield f"{title}: all CPU time, % of the JVM's", who, 100 * cost.total_ms / cost.program_ms
                 yield f"{title}: of that, signals, ms", who, cost.handlers_ms
-                yield f"{title}: threads in the JVM, ms", who, cost.threads_ms
-                yield f"{title}: the launcher, ms", who, cost.launcher_ms
+                yield f"{title}: threads and launcher, ms", who, cost.threads_ms + cost.launcher_ms
 
 
 def attach_pause(bench: Bench) -> Rows:
