@@ -10,7 +10,7 @@
 #include "sigsafe/recorder.h"
 
 /* The launcher has all that was sent, so the JVM need not keep more than this of it. */
-enum { SENT_TABLES_BYTES = 4 << 20 };
+enum { SENT_TABLES_BYTES = 8 << 20 };
 
 static bool is_live(const struct stream *stream) {
     return event_token_keeper_for(stream->kind) != NULL;
