@@ -4,7 +4,7 @@ import re
 import pytest
 
 from harness.build import HELPERS, agent, attach, run
-from harness.jdks import JDKS
+from harness.jdks import CHECKED_JNI, JDKS
 from harness.measured import assert_within_a_tenth, at_site, kept, totals, work
 from harness.processes import wait_until
 from harness.reports import go_pprof, stacks_of
@@ -55,7 +55,7 @@ def test_live_holds_what_is_reachable_and_outlasts_stop(sampling_jdk, jvm):
 
 
 def test_live_totals_stay_true_beyond_the_memory_limit(jvm):
-    process = jvm(JDKS[-1], "Allocate", 1, 100, flags=[*HEAP, "-Xcheck:jni"])
+    process = jvm(JDKS[-1], "Allocate", 1, 100, flags=[*HEAP, *CHECKED_JNI])
     attach("start", "-e", "alloc", "-i", "8k", "--live", "--memlimit", "1m", process.pid)
     amounts = work(process)
     assert_within_a_tenth(totals("dump", process), {"keepTiny": amounts["keepTiny"]})

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.build import AGENT, BUILD, HELPERS, agent, attach, run
+from harness.jdks import CHECKED_JNI
 from harness.processes import wait_until
 from harness.sampling import CHAOS_AGENT, GUEST, Result, ask, profile, profile_shape, spend_cpu
 
@@ -130,7 +131,7 @@ def test_jfr_records_alongside(jdk, jvm, tmp_path):
 
 
 def test_checked_jni_finds_no_fault(jdk, jvm):
-    process = jvm(jdk, "Shapes", "short", flags=["-Xcheck:jni"])
+    process = jvm(jdk, "Shapes", "short", flags=CHECKED_JNI)
     profile_shape(process, 100, "-i", "1ms")
     assert not re.search("WARNING in native|JNI local refs|FATAL", process.output.partition("ready")[2])
 

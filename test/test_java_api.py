@@ -4,7 +4,7 @@ import re
 import pytest
 
 from harness.build import HELPERS, JAR, ROOT, agent, attach, run
-from harness.jdks import JDKS
+from harness.jdks import CHECKED_JNI, JDKS
 from harness.labelled import figures, labelled_samples
 from harness.launching import agent_copies, refusal
 from harness.processes import wait_until
@@ -78,7 +78,7 @@ def test_everything_public_has_javadoc(tmp_path):
 
 
 def test_start_dump_stop_and_their_errors(jvm, any_jdk, tmp_path):
-    remote = Remote(jvm(any_jdk, "Remote", classpath=CLASSPATH, flags=["-Xcheck:jni"]))
+    remote = Remote(jvm(any_jdk, "Remote", classpath=CLASSPATH, flags=CHECKED_JNI))
     assert "no profile is running" in remote.refusal("stop")
     assert "intervall" in remote.refusal("start", "intervall=1ms")
     assert "unknown event 'bogus'" in remote.refusal("start", "event=bogus")

@@ -4,6 +4,7 @@ import re
 import pytest
 
 from harness.build import agent, attach
+from harness.jdks import CHECKED_JNI
 from harness.measured import assert_within_a_tenth, at_site, totals, work
 from harness.reports import go_pprof, stacks_of
 
@@ -14,7 +15,7 @@ CLASSES = {"monitor": "Contend$Account", "reentrant": LOCKS + "ReentrantLock$Non
 
 
 def test_every_kind_of_lock_is_timed_on_attach(jdk, jvm):
-    process = jvm(jdk, "Contend", 8, 30_000, flags=["-Xcheck:jni"])
+    process = jvm(jdk, "Contend", 8, 30_000, flags=CHECKED_JNI)
     attach("start", "-e", "lock", process.pid)
     amounts = work(process)
     stacks = totals("stop", process)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness.build import HELPERS, agent, attach, run
+from harness.jdks import CHECKED_JNI
 from harness.launching import as_user, needs_root
 from harness.perf import PerfMap, generated_samples, map_path, needs_perf, record, shares
 from harness.perf_workloads import EXACT_SCOPES, PHASE_FLAGS, run_phase, warm_split
@@ -72,7 +73,7 @@ def test_a_live_map_names_a_jvm_that_is_still_compiling(jvm, jdk, tmp_path):
 
 
 def test_stop_leaves_the_map_and_nothing_else(jvm, jdk, tmp_path):
-    program = jvm(jdk, "Phases", flags=[*PHASE_FLAGS, "-Xcheck:jni"])
+    program = jvm(jdk, "Phases", flags=[*PHASE_FLAGS, *CHECKED_JNI])
     assert "no perf map" in attach("perfmap", "--stop", program.pid, status=1).stderr
     output_before = program.output
     attach("perfmap", f"--jitdump={tmp_path}", "--unfoldall", program.pid)

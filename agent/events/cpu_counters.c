@@ -68,6 +68,7 @@ static int arm_perf_event(struct cpu_counter *counter, int32_t tid) {
         tally.without_kernel_frames += !counter->ring;
     }
     cpu_signal.counter_of_fd[fd] = (uint16_t)(counter - cpu_signal.counters);
+    counter->origin_cpu_ns = clock_read_ns(clock_of_thread(tid));
     counter->tid = tid;
     ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
     tally.with_perf++;

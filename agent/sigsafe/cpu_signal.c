@@ -46,13 +46,25 @@ static void record(struct tick *tick, int64_t ticks) {
     recorder_push(tick->walk, &sample, &tick->leaf);
 }
 
+/* The event's clock runs on while a hypervisor has the CPU, and the thread's does not. Such a stall shows as several
+ * intervals in one sample. */
+static int64_t without_stolen_time(struct cpu_counter *counter, int64_t ticks) {
+    if (ticks <= 1 || !cpu_signal.counts_time)
+        return ticks;
+    int64_t used_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - counter->origin_cpu_ns;
+    int64_t stolen = (counter->next_tick - cpu_signal.interval - used_ns) / cpu_signal.interval;
+    stolen = stolen < 0 ? 0 : stolen < ticks ? stolen : ticks - 1;
+    counter->origin_cpu_ns -= stolen * cpu_signal.interval;
+    return ticks - stolen;
+}
+
 static void record_up_to(struct tick *tick, int64_t count) {
     struct cpu_counter *counter = tick->counter;
     /* The clock that counts and the timer that fires differ a little: an overflow may come just before its count. */
     int64_t beyond = count + cpu_signal.interval / 2 - counter->next_tick;
     int64_t ticks = beyond < 0 ? 0 : beyond / cpu_signal.interval + 1;
     counter->next_tick += ticks * cpu_signal.interval;
-    record(tick, ticks);
+    record(tick, without_stolen_time(counter, ticks));
 }
 
 static void record_current_count(struct tick *tick) {

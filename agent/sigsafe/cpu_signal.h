@@ -22,6 +22,7 @@ struct cpu_counter {
     int fd;                            /* -1 for a timer */
     struct perf_event_mmap_page *ring; /* NULL without kernel frames */
     bool in_first_period;              /* which is of a random length */
+    int64_t origin_cpu_ns;             /* the thread's CPU clock less the count, as far as is known */
     int64_t next_tick;                 /* the count at which another interval has passed */
     int64_t owed_ticks;                /* those that no sample stands for yet */
     int64_t quiet_until_ns;

@@ -26,3 +26,5 @@ def _homes():
 
 
 JDKS = sorted(map(Jdk, _homes()), key=lambda jdk: jdk.version)
+# Without the second, the JVM reports cprof's fault handlers at a moment of its own, in the middle of other lines.
+CHECKED_JNI = ["-Xcheck:jni", "-XX:+AllowUserSignalHandlers"]

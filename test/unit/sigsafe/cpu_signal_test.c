@@ -1,0 +1,65 @@
+/* Feeds the handler made-up perf records. It has no buffer to walk into, so what it counts shows as lost. */
+#include "sigsafe/cpu_signal.h"
+
+#include "base/clock.h"
+#include "sigsafe/recorder.h"
+#include "unit.h"
+
+enum { FD = 1000, INDEX = 1 };
+#define INTERVAL_NS (10 * SECOND_NS) /* so that the test's own CPU time is nothing beside it */
+
+static _Alignas(PERF_PAGE_BYTES) uint64_t ring_words[PERF_RING_BYTES / sizeof(uint64_t)];
+static struct cpu_counter *const counter = &cpu_signal.counters[INDEX];
+
+static int arm(void **state) {
+    (void)state;
+    *counter = (struct cpu_counter){.tid = recorder_tid(),
+                                    .fd = FD,
+                                    .ring = (struct perf_event_mmap_page *)ring_words,
+                                    .origin_cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID),
+                                    .next_tick = INTERVAL_NS};
+    cpu_signal.counter_of_fd[FD] = INDEX;
+    cpu_signal.interval = INTERVAL_NS;
+    cpu_signal.is_on = cpu_signal.counts_time = recorder.is_open = true;
+    return 0;
+}
+
+/* The event has counted up to `count` intervals, and the thread has used `used` more. Returns the sample's weight. */
+static int64_t overflow(int64_t count, int64_t used) {
+    uint64_t *record = &ring_words[(PERF_PAGE_BYTES + counter->ring->data_head) / sizeof *record];
+    uint64_t size = 3 * sizeof *record;
+    record[0] = size << 48 | PERF_RECORD_SAMPLE;
+    record[1] = (uint64_t)(count * INTERVAL_NS);
+    counter->ring->data_head += size;
+    counter->origin_cpu_ns -= used * INTERVAL_NS - SECOND_NS;
+    counter->quiet_until_ns = 0;
+    siginfo_t info = {.si_code = POLL_IN};
+    info.si_fd = FD;
+    assert_true(cpu_signal_claim(&info, NULL));
+    return atomic_exchange(&recorder.lost[0][0], 0);
+}
+
+TEST(a_late_signal_counts_every_interval) {
+    assert_int_equal(overflow(1, 1), 1);
+    assert_int_equal(overflow(8, 7), 7);
+}
+
+TEST(stolen_time_is_left_out_once) {
+    assert_int_equal(overflow(25, 1), 1);
+    assert_int_equal(overflow(30, 5), 5);
+    assert_int_equal(overflow(40, 4), 4);
+}
+
+TEST(other_events_than_time_are_taken_as_counted) {
+    cpu_signal.counts_time = false;
+    assert_int_equal(overflow(25, 1), 25);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(a_late_signal_counts_every_interval, arm),
+        cmocka_unit_test_setup(stolen_time_is_left_out_once, arm),
+        cmocka_unit_test_setup(other_events_than_time_are_taken_as_counted, arm),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
