@@ -1,5 +1,6 @@
 """Fixtures for the tests on real JVMs."""
 import shutil
+import signal
 import tempfile
 import zlib
 from pathlib import Path
@@ -9,6 +10,10 @@ import pytest
 from harness.build import CLASSES
 from harness.jdks import JDKS
 from harness.processes import Process, java_command
+
+# Under nohup, children would inherit the ignoring. A handler is not inherited.
+if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 
 @pytest.fixture(params=JDKS, ids=repr)
