@@ -20,7 +20,9 @@ static int arm(void **state) {
                                     .next_tick = INTERVAL_NS};
     cpu_signal.counter_of_fd[FD] = INDEX;
     cpu_signal.interval = INTERVAL_NS;
-    cpu_signal.is_on = cpu_signal.counts_time = recorder.is_open = true;
+    cpu_signal.is_on = true;
+    cpu_signal.counts_time = true;
+    recorder.is_open = true;
     return 0;
 }
 
