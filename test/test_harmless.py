@@ -104,8 +104,8 @@ def test_a_real_crash_is_still_the_jvms_to_report(any_jdk, jvm, tmp_path):
     assert "libguest.so" in re.search(r"Problematic frame:\n(.*)", process.output).group(1)
 
 
-def test_fork_exec_the_loader_and_malloc_go_on(jdk, jvm):
-    process = jvm(jdk, "Guest", GUEST)
+def test_fork_exec_the_loader_and_malloc_go_on(any_jdk, jvm):
+    process = jvm(any_jdk, "Guest", GUEST)
     result = profile(
         process, lambda: [ask(process, "fork 100", "fork"), ask(process, "loader 500", "loader")], "-i", "100us"
     )

@@ -17,8 +17,8 @@ def malloc_owner(process):
     return os.path.basename(process.output.rsplit("malloc is in ", 1)[1].split("\n")[0])
 
 
-def test_a_library_that_is_loaded_later_is_counted_from_its_first_call(jdk, jvm):
-    process = jvm(jdk, "NativeAllocate", LAZY, 200, 60, flags=["-Xmx256m"])
+def test_a_library_that_is_loaded_later_is_counted_from_its_first_call(any_jdk, jvm):
+    process = jvm(any_jdk, "NativeAllocate", LAZY, 200, 60, flags=["-Xmx256m"])
     attach("start", "-e", "nativemem", "-i", "32k", process.pid)
     amounts = work(process)
     stacks = totals("stop", process)

@@ -29,7 +29,9 @@ def inject(data):
 def test_a_jitdump_lets_perf_annotate_code_with_its_lines(jvm, jdk, tmp_path):
     split = warm_split(jvm, jdk, flags=EXACT_SCOPES, cwd="/")
     attach("perfmap", "--jitdump=.", split.pid, cwd=tmp_path)
-    data = inject(record(tmp_path, split.pid, 0.4, "-k", 1))
+    recorded = record(tmp_path, split.pid, 0.4, "-k", 1)
+    split.kill()
+    data = inject(recorded)
     samples = generated_samples(data)
     assert shares(samples)["LSplit;::burn"] > 0.9
     assert all(sample.image.startswith(f"{tmp_path}/jitted-") for sample in samples)

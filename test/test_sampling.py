@@ -102,10 +102,10 @@ def test_time_in_system_calls_is_counted_with_kernel_frames(any_jdk, jvm, read_b
 
 
 @needs_root
-def test_an_ordinary_user_gets_the_time_in_system_calls(jdk, jvm, public_path):
+def test_an_ordinary_user_gets_the_time_in_system_calls(any_jdk, jvm, public_path):
     public_copy(public_path)
     classes = public_path / "classes"
-    process = jvm(jdk, "Shapes", "syscalls", "1048576", classpath=[classes], prefix=as_user(), cwd=public_path)
+    process = jvm(any_jdk, "Shapes", "syscalls", "1048576", classpath=[classes], prefix=as_user(), cwd=public_path)
     result = profile_shape(process, 2000, "-i", "1ms")
     if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) >= 2:
         assert re.search("Sampler: per-thread CPU timers.*perf_event_paranoid", result.summary)

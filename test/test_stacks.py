@@ -184,7 +184,7 @@ def run_with_hidden_field(jdk, jvm, tmp_path, field, shape):
 def test_on_an_unknown_jvm_the_walker_stands_aside(jdk, jvm, tmp_path):
     result = run_with_hidden_field(jdk, jvm, tmp_path, "PcDesc::_pc_offset", "plain")
     assert re.search("stood aside.*PcDesc::_pc_offset", result.summary)
-    assert result.stacks.share("Shapes.main", "Shapes.burn", "Shapes.spin") > 0.5
+    assert result.stacks.holding("Shapes.main", "Shapes.burn", "Shapes.spin").total() > 400
 
 
 def test_without_the_code_cache_there_are_no_java_frames_and_no_crash(any_jdk, jvm, tmp_path):

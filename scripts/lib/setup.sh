@@ -32,7 +32,7 @@ else
 fi
 
 apt_get() {
-    local command=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 "$@")
+    local command=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 "$@")
     ((EUID == 0)) || command=(sudo "${command[@]}")
     "${command[@]}" >/dev/null
 }
