@@ -135,7 +135,10 @@ def test_itimer_samples(any_jdk, jvm):
 
 @needs_perf_events
 def test_threads_of_two_milliseconds_are_counted(jdk, jvm):
-    assert_total(profile_shape(jvm(jdk, "Shapes", "short"), 2000), 10 * MILLISECOND, within=0.12)
+    result = profile_shape(jvm(jdk, "Shapes", "short"), 2000)
+    # A thread's birth and death are sampled too, and cost up to a tenth more than it can measure.
+    counted = result.stacks.of_thread("worker").holding("Shapes.measured").total()
+    assert counted * 10 * MILLISECOND == pytest.approx(result.answer, rel=0.12)
 
 
 @needs_perf_events
