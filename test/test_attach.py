@@ -118,6 +118,25 @@ def test_interrupt_stops_early_and_still_writes(jvm, spawn, any_jdk, tmp_path, n
     assert not is_profiling(idle.pid)
 
 
+def has_pending_signal(pid):
+    return "ShdPnd:\t0000000000000000" not in Path(f"/proc/{pid}/status").read_text()
+
+
+@pytest.mark.parametrize("number, status", [(signal.SIGINT, -signal.SIGINT), (signal.SIGTERM, 0), (signal.SIGHUP, 0)])
+def test_only_a_user_who_insists_loses_the_profile(jvm, spawn, any_jdk, tmp_path, number, status):
+    idle = jvm(any_jdk, "Idle")
+    launcher = spawn(*LONG_RUN, idle.pid)
+    await_profiling(idle.pid)
+    idle.signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, idle.pid, os.WSTOPPED)
+    for _ in range(6):
+        launcher.signal(number)
+        wait_until(lambda: not launcher.alive or not has_pending_signal(launcher.pid), "the signal to arrive")
+    idle.signal(signal.SIGCONT)
+    launcher.wait(status)
+    assert (tmp_path / "out.collapsed").exists() == (status == 0)
+
+
 @pytest.mark.parametrize("end", ["exit", "kill", "crash", "freeze"])
 def test_end_of_the_jvm_leaves_a_profile(jvm, spawn, any_jdk, tmp_path, end):
     idle = jvm(any_jdk, "Idle", prefix=["prlimit", "--core=0"])

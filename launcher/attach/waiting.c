@@ -4,15 +4,16 @@
 #include <signal.h>
 #include <sys/eventfd.h>
 
-/* Under `java -jar`, one Ctrl-C arrives twice: from the terminal, and passed on. */
-enum { INTERRUPTS_TO_KILL = 4 };
+/* Only keys show that a user insists. The other signals repeat by themselves: a hang-up comes from the kernel and from
+ * the shell, and the death of `java -jar` sends a SIGTERM for each of its threads. */
+enum { KEY_PRESSES_TO_KILL = 4 };
 
 static int pending_fd = -1;
 
 static void on_interrupt(int number) {
-    static volatile sig_atomic_t count;
+    static volatile sig_atomic_t key_presses;
     int saved_errno = errno;
-    if (++count >= INTERRUPTS_TO_KILL) {
+    if ((number == SIGINT || number == SIGQUIT) && ++key_presses >= KEY_PRESSES_TO_KILL) {
         signal(number, SIG_DFL);
         raise(number);
     }

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 
-/* From now on SIGINT, SIGTERM, SIGHUP and SIGQUIT are interrupts. Only the fourth of them ends the process by force. */
+/* From now on SIGINT, SIGTERM, SIGHUP and SIGQUIT are interrupts. A fourth SIGINT or SIGQUIT ends the process. */
 int interrupts_catch(struct error *error);
 /* Readable while an interrupt is pending. */
 int interrupts_fd(void);
