@@ -124,7 +124,14 @@ def test_all_user_leaves_the_kernel_out_and_says_how_much_is_missing(any_jdk, jv
 def test_busy_threads_each_get_their_own_share(any_jdk, jvm, event):
     result = profile_shape(jvm(any_jdk, "Shapes", "unequal", "6"), 2100, "-e", event, "-i", "1ms")
     counted = [result.stacks.of_thread(f"worker-{k} ").total() for k in range(1, 7)]
-    assert counted == pytest.approx([100 * k for k in range(1, 7)], rel=0.07, abs=15)
+    errors_ms = [count - 100 * k for k, count in enumerate(counted, 1)]
+    # A timer fires only if the kernel's tick finds its thread running. On a crowded core, a thread can end long after
+    # the last such tick; that time must then be reported.
+    unsampled_ms = result.number(r"(\d+) ms of it") if event == "ctimer" else 0
+    margins_ms = [max(15, 7 * k) for k in range(1, 7)]
+    assert all(error <= margin for error, margin in zip(errors_ms, margins_ms)), counted
+    assert sum(max(0, -error - margin) for error, margin in zip(errors_ms, margins_ms)) <= unsampled_ms, counted
+    assert sum(counted) == pytest.approx(2100, rel=0.1)
 
 
 def test_itimer_samples(any_jdk, jvm):
