@@ -115,8 +115,8 @@ def test_native_frames_of_a_library_loaded_later(jdk, jvm, walker):
     down = "Guest.main", "Guest.run", "Java_Guest_run"
     assert count(*down, "guest_burn") > 150
     assert result.stacks.holding(*down, "guest_call_up", "Guest.up", "Shapes.burn").total() > 200
-    assert count(*down, "guest_odd_code", "guest_bare") > 50
-    assert count("Guest.main", "Guest.run", "[broken:native]", "guest_liar") > 50
+    assert count(*down, "guest_odd_code", "guest_bare") > 90
+    assert count("Guest.main", "Guest.run", "[broken:native]", "guest_liar") > 90
     assert count("guest_thread", "guest_burn") > 50
 
 

@@ -65,9 +65,12 @@ __asm__(".text\n .type guest_bare, @function\n guest_bare:\n" SPIN ".size guest_
 void guest_bare(long rounds);
 void guest_liar(long rounds);
 
+/* Each gets its half by the clock: in short turns, the loops' speeds and the sampler's beat would decide. */
 KEPT static long guest_odd_code(long millis) {
-    FOR_MILLIS(millis) {
+    FOR_MILLIS(millis / 2) {
         guest_bare(200000);
+    }
+    FOR_MILLIS(millis / 2) {
         guest_liar(200000);
     }
     return 0;
