@@ -23,7 +23,7 @@ int event_source_check_jvm(enum event_kind kind, const char *event, JNIEnv *jni,
     if (jvm.version < source->oldest_jdk)
         return error_set(error, ENOTSUP, "%s needs JDK %d or later; this is JDK %d", event, source->oldest_jdk,
                          jvm.version);
-    if (source->needs_jni && !jni)
+    if ((source->needs_jni || source->needs_jvmti) && !jni)
         return error_set(error, ENOMEM, "%s is not available while the JVM's heap is full; cpu and wall are", event);
     const char *obstacle = source->find_obstacle ? source->find_obstacle(jni) : NULL;
     return obstacle ? error_set(error, ENOTSUP, "%s is not available in this JVM: %s", event, obstacle) : 0;
@@ -44,10 +44,6 @@ void event_sources_append_list(JNIEnv *jni, int *event_server, struct buffer *te
     }
     buffer_append_text(text, buffer_text(&missing));
     buffer_release(&missing);
-}
-
-const void *event_address_in_jvm(void) {
-    return (const void *)(*jvm.vm)->DetachCurrentThread;
 }
 
 void event_describe(struct profile_info *info, const char *event, const char *type, const char *unit, int64_t period) {

@@ -53,6 +53,7 @@ struct event_source {
     void (*append_list)(int *event_server, struct buffer *text);
     int oldest_jdk; /* 0 for any */
     bool needs_jni;
+    bool needs_jvmti;     /* and so JNI too */
     bool samples_in_tick; /* which must then come once in each interval */
 };
 
@@ -76,7 +77,6 @@ void event_describe(struct profile_info *info, const char *event, const char *ty
 /* After that, for an event that also counts things: samples/count, then their number, then their total. */
 void event_describe_values(struct profile_info *info, const char *count_type, const char *total_type);
 void event_append_list_line(struct buffer *text, const char *event, const char *meaning);
-const void *event_address_in_jvm(void);
 
 /* Counts whole intervals from its origin. Starts with that set. */
 struct tick_counter {

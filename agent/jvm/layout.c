@@ -11,7 +11,7 @@
 #include "sigsafe/guard/guard.h"
 #include "sigsafe/hotspot/java_method.h"
 
-enum { FIRST_WITH_EXCLUDED_BYTES = 20 /* JDK-8292758 */, FIRST_WITH_VIRTUAL_THREADS = 20 };
+enum { FIRST_WITH_EXCLUDED_BYTES = 20 /* JDK-8292758 */ };
 
 enum { ENTRY_BYTES_BEFORE_JDK_25 = 64 };
 
@@ -308,8 +308,7 @@ void layout_discover(JNIEnv *jni) {
     jvm_layout.async_get_call_trace = vm_structs_symbol("AsyncGetCallTrace");
     require(jvm_layout.async_get_call_trace, "AsyncGetCallTrace");
     discover_code_cache();
-    jthread current = NULL;
-    (*jvm.jvmti)->GetCurrentThread(jvm.jvmti, &current);
+    jthread current = jvm_current_thread(jni);
     discover_threads(jni, current);
     conclude(JVM_CODE_CACHE);
     probe_methods(jni, current);
@@ -325,7 +324,7 @@ void layout_discover(JNIEnv *jni) {
 }
 
 void layout_discover_continuations(JNIEnv *jni) {
-    if (jvm.version < FIRST_WITH_VIRTUAL_THREADS)
+    if (jvm.version < FIRST_JDK_WITH_VIRTUAL_THREADS)
         return;
     require_capability(JVM_FRAMES);
     if (!missing)

@@ -1,24 +1,11 @@
 #include "jvm/prepare.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "jvm/layout.h"
 #include "jvm/precise_code.h"
 #include "sigsafe/guard/guard.h"
-
-enum { NEWEST_TESTED_JDK = 27 };
-
-static int read_version(void) {
-    char *text;
-    if ((*jvm.jvmti)->GetSystemProperty(jvm.jvmti, "java.vm.specification.version", &text) != JVMTI_ERROR_NONE)
-        return 0;
-    int version = (int)strtol(text + (text_starts_with(text, "1.") ? 2 : 0), NULL, 10);
-    jvm_deallocate(text);
-    return version;
-}
 
 int jvm_prepare_without_heap(JNIEnv *jni, struct error *error) {
     static bool is_prepared;
@@ -30,7 +17,6 @@ int jvm_prepare_without_heap(JNIEnv *jni, struct error *error) {
     if (result < 0)
         return error_set(error, -result, "cannot install the fault guard: %s", strerror(-result));
     is_prepared = true;
-    jvm.version = read_version();
     layout_discover(jni);
     precise_code_request();
     return 0;

@@ -1,85 +1,113 @@
-/* Most stubs are a blob of their own, with a name. The routines for copying, hashing and the like share a few blobs,
- * and only JVMTI knows them apart. It is asked when one is first seen, and the event is not left on. */
+/* Most stubs are a blob of their own, with a name. The routines for copying, hashing and the like share a few blobs.
+ * HotSpot has a list of those, of StubCodeDescs, but describes it in no table. So its head is looked for among the
+ * JVM's variables: it alone leads through routines in the code cache to the one that calls Java code. */
 #include "jvm/stub_names.h"
 
-#include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/buffer.h"
 #include "base/text.h"
 #include "jvm/jvm.h"
+#include "native/imports.h"
 #include "sigsafe/guard/guard.h"
 #include "sigsafe/hotspot/code_cache.h"
 
 #define SHARED_BLOB "StubRoutines"
-enum { MAX_QUERIES = 3 }; /* from JDK 21, some routines are made only once the compiler has started */
+/* Words of a StubCodeDesc. JDK 8 has another before the bounds. */
+enum { NEXT_AT = 0, NAME_AT = 2, BEGIN_AT = 3, MAX_ROUTINES = 4096 };
+enum { MALLOC_ALIGNMENT = 8, LOWEST_HEAP_ADDRESS = 1 << 22, ADDRESS_BITS = 48 };
 
-static struct routine {
-    uintptr_t begin, end;
-    char name[STUB_NAME_SIZE];
-} * routines;
-static size_t routine_count, routine_capacity;
-static int query_count;
-static EAGER_THREAD_LOCAL bool is_querying;
-
-struct blob_name {
-    uintptr_t address;
-    char text[STUB_NAME_SIZE];
+struct search {
+    uintptr_t address, routine; /* `routine` is the first to look at, and then the one that holds `address`, or 0 */
 };
 
-static void read_blob_name(void *context) {
-    struct blob_name *name = context;
-    uintptr_t blob = code_blob_find(name->address), text = blob ? peek_word(blob + jvm_layout.blob.name) : 0;
-    for (size_t i = 0; text && i < STUB_NAME_SIZE - 1 && peek_u8(text + i); i++)
-        name->text[i] = (char)peek_u8(text + i);
+static void search_list(void *context) {
+    struct search *search = context;
+    uintptr_t routine = search->routine, begin_at = (BEGIN_AT + (jvm.version == 8)) * WORD;
+    search->routine = 0;
+    for (int left = MAX_ROUTINES; routine && left > 0 && !search->routine; left--) {
+        uintptr_t begin = peek_word(routine + begin_at), end = peek_word(routine + begin_at + WORD);
+        if (!code_cache_contains(begin))
+            return;
+        if (search->address >= begin && search->address < end)
+            search->routine = routine;
+        routine = peek_word(routine + NEXT_AT * WORD);
+    }
 }
 
-static struct blob_name blob_name_at(uintptr_t address) {
-    struct blob_name name = {.address = address};
-    if (!jvm_layout.can[JVM_CODE_CACHE] || !guard_run(read_blob_name, &name) || !name.text[0])
-        strcpy(name.text, "[generated code]");
-    return name;
+static uintptr_t find_routine(uintptr_t first, uintptr_t address) {
+    struct search search = {address, first};
+    guard_run(search_list, &search);
+    return search.routine;
 }
 
-static void JNICALL on_code(jvmtiEnv *jvmti, const char *name, const void *address, jint size) {
-    (void)jvmti;
-    uintptr_t begin = (uintptr_t)address;
-    if (!is_querying || text_starts_with(name, SHARED_BLOB) ||
-        !text_starts_with(blob_name_at(begin).text, SHARED_BLOB) ||
-        array_reserve(&routines, &routine_capacity, routine_count + 1, sizeof *routines) < 0)
-        return;
-    struct routine *routine = &routines[routine_count++];
-    *routine = (struct routine){begin, begin + (uintptr_t)size, ""};
-    snprintf(routine->name, sizeof routine->name, "%s", name);
+struct text {
+    uintptr_t pointer; /* where the string's address is stored */
+    char *out;
+};
+
+static void copy_text(void *context) {
+    const struct text *text = context;
+    uintptr_t from = peek_word(text->pointer);
+    for (size_t i = 0; from && i < STUB_NAME_SIZE - 1 && peek_u8(from + i); i++) {
+        text->out[i] = (char)peek_u8(from + i);
+        text->out[i + 1] = '\0';
+    }
 }
 
-static void query_routines(void) {
-    query_count++;
-    routine_count = 0;
-    is_querying = true;
-    jvm.callbacks.DynamicCodeGenerated = on_code;
-    if (jvm_listen(JVMTI_EVENT_DYNAMIC_CODE_GENERATED, true))
-        (*jvm.jvmti)->GenerateEvents(jvm.jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
-    jvm_listen(JVMTI_EVENT_DYNAMIC_CODE_GENERATED, false);
-    is_querying = false;
+struct variables {
+    uintptr_t image_begin, begin, end;
+};
+
+/* Those that start as zeros, which come last in the image. */
+static int find_variables(struct dl_phdr_info *library, size_t size, void *context) {
+    (void)size;
+    if (!imports_library_holds(library, jvm_address()))
+        return 0;
+    for (const Elf64_Phdr *header = library->dlpi_phdr; header < library->dlpi_phdr + library->dlpi_phnum; header++) {
+        uintptr_t address = library->dlpi_addr + header->p_vaddr;
+        if (header->p_type == PT_LOAD && header->p_memsz > header->p_filesz)
+            *(struct variables *)context = (struct variables){
+                library->dlpi_addr, (address + header->p_filesz) & ~(WORD - 1), address + header->p_memsz};
+    }
+    return 1;
 }
 
-static const char *find_routine(uintptr_t address) {
-    for (size_t i = 0; i < routine_count; i++)
-        if (address >= routines[i].begin && address < routines[i].end)
-            return routines[i].name;
-    return NULL;
+static bool is_first_routine(const struct variables *variables, uintptr_t word) {
+    if (word % MALLOC_ALIGNMENT != 0 || word < LOWEST_HEAP_ADDRESS || word >> ADDRESS_BITS ||
+        code_cache_contains(word) || (word >= variables->image_begin && word < variables->end))
+        return false;
+    char name[STUB_NAME_SIZE] = "";
+    uintptr_t routine = find_routine(word, jvm_layout.code.call_stub_return);
+    return routine && guard_run(copy_text, &(struct text){routine + NAME_AT * WORD, name}) && strstr(name, "call_stub");
 }
 
-void stub_names_find(JNIEnv *jni, uintptr_t address, char name[STUB_NAME_SIZE]) {
-    struct blob_name blob = blob_name_at(address);
-    if (jni && text_starts_with(blob.text, SHARED_BLOB) && !find_routine(address) && query_count < MAX_QUERIES)
-        query_routines();
-    const char *routine = find_routine(address);
-    snprintf(name, STUB_NAME_SIZE, "%s",
-             routine                              ? routine
-             : strcmp(blob.text, "vtable chunks") ? blob.text
-                                                  : "vtable stub");
+/* Routines are added at the head, also after start-up, so that is read anew each time. */
+static uintptr_t first_routine(void) {
+    static uintptr_t head;
+    static bool has_searched;
+    struct variables variables = {0};
+    if (!has_searched)
+        dl_iterate_phdr(find_variables, &variables);
+    has_searched = true;
+    for (uintptr_t at = variables.begin; !head && at + WORD <= variables.end; at += WORD)
+        head = is_first_routine(&variables, peek_word(at)) ? at : 0;
+    return head ? peek_word(head) : 0;
+}
+
+static void find_blob(void *address) {
+    *(uintptr_t *)address = code_blob_find(*(uintptr_t *)address);
+}
+
+void stub_names_find(uintptr_t address, char name[STUB_NAME_SIZE]) {
+    uintptr_t blob = address;
+    name[0] = '\0';
+    if (!jvm_layout.can[JVM_CODE_CACHE] || !guard_run(find_blob, &blob) || !blob ||
+        !guard_run(copy_text, &(struct text){blob + jvm_layout.blob.name, name}) || !name[0])
+        snprintf(name, STUB_NAME_SIZE, "[generated code]");
+    else if (strcmp(name, "vtable chunks") == 0)
+        snprintf(name, STUB_NAME_SIZE, "vtable stub");
+    uintptr_t routine = text_starts_with(name, SHARED_BLOB) ? find_routine(first_routine(), address) : 0;
+    if (routine)
+        guard_run(copy_text, &(struct text){routine + NAME_AT * WORD, name});
 }

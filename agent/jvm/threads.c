@@ -1,4 +1,4 @@
-/* A Java thread announces itself through ThreadStart, and its end through a thread-specific key. (ThreadEnd would do,
+/* A Java thread announces its start itself, and its end through a thread-specific key. (JVMTI's ThreadEnd would do,
  * but that event makes the JVM keep state for every thread, virtual ones too.) All others are found in /proc/self/task.
  *
  * Only the agent's thread removes records, so it may use one without the lock. Nothing calls the JVM under the lock. */
@@ -14,10 +14,10 @@
 #include <uthash.h>
 
 #include "base/clock.h"
-#include "jvm/jvm.h"
 #include "jvm/layout.h"
 #include "jvm/native_binding.h"
 #include "jvm/thread_names.h"
+#include "jvm/thread_starts.h"
 #include "sigsafe/record/recorder.h"
 
 #define COUNT_PERIOD_NS (50 * MILLISECOND_NS)
@@ -98,36 +98,30 @@ static void on_thread_exit(void *unused) {
     pthread_mutex_unlock(&lock);
 }
 
-static void add_java_thread(JNIEnv *jni, jthread java, int32_t tid) {
-    char name[THREAD_NAME_SIZE] = "";
+static void add_java_thread(struct java_identity *identity, int32_t tid) {
     int64_t now_ns = clock_monotonic_ns();
-    if (!thread_names_read_java(jni, java, name))
-        thread_names_read_native(tid, name);
-    uintptr_t java_thread = layout_java_thread(jni, java);
-    jweak reference = (*jni)->NewWeakGlobalRef(jni, java);
+    if (!identity->name[0])
+        thread_names_read_native(tid, identity->name);
     pthread_mutex_lock(&lock);
     struct thread *thread = is_started ? find_or_add(tid) : NULL;
     if (thread) {
-        thread->java_thread = java_thread;
+        thread->java_thread = identity->java_thread;
         thread->is_replaced = thread->java != NULL;
         if (!thread->java) {
             /* Not replaced later, since the agent's thread may be using it. */
-            thread->java = reference;
+            thread->java = identity->reference;
             thread->names.read_ns = 0;
-            reference = NULL;
+            identity->reference = NULL;
         }
-        name_history_set(&thread->names, name, now_ns);
+        name_history_set(&thread->names, identity->name, now_ns);
         begin(thread);
     }
     pthread_mutex_unlock(&lock);
-    if (reference)
-        (*jni)->DeleteWeakGlobalRef(jni, reference);
 }
 
-static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread java) {
-    (void)jvmti;
+static void add_current_thread(struct java_identity *identity, int32_t tid) {
     pthread_setspecific(end_key, &end_key);
-    add_java_thread(jni, java, recorder_tid());
+    add_java_thread(identity, tid);
 }
 
 typedef void JNICALL rename_function(JNIEnv *jni, jobject java, jstring name);
@@ -229,22 +223,8 @@ static void create_end_key(void) {
 static void follow_java_threads(JNIEnv *jni) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, create_end_key);
-    jvm.callbacks.ThreadStart = on_thread_start;
-    jvm_listen(JVMTI_EVENT_THREAD_START, true);
+    thread_starts_follow(jni, add_current_thread, add_java_thread);
     native_binding_install(jni, "java/lang/Thread", &rename_binding);
-
-    jint count = 0;
-    jthread *all = NULL;
-    (*jvm.jvmti)->GetAllThreads(jvm.jvmti, &count, &all);
-    (*jni)->EnsureLocalCapacity(jni, count);
-    (*jni)->ExceptionClear(jni);
-    for (jint i = 0; i < count; i++) {
-        int32_t tid = layout_thread_id(jni, all[i]);
-        if (tid > 0)
-            add_java_thread(jni, all[i], tid);
-        (*jni)->DeleteLocalRef(jni, all[i]);
-    }
-    jvm_deallocate(all);
 }
 
 void threads_start(JNIEnv *jni) {
@@ -258,7 +238,7 @@ void threads_start(JNIEnv *jni) {
 
 void threads_stop(JNIEnv *jni) {
     if (jni) {
-        jvm_listen(JVMTI_EVENT_THREAD_START, false);
+        thread_starts_ignore(jni);
         native_binding_remove(jni, &rename_binding);
     }
     pthread_mutex_lock(&lock);
@@ -356,7 +336,7 @@ int32_t threads_find_named(const char *name) {
 static void refresh_name(JNIEnv *jni, struct thread *thread, jweak reference) {
     char name[THREAD_NAME_SIZE];
     int64_t now_ns = clock_monotonic_ns();
-    jthread java = jni && reference ? (*jni)->NewLocalRef(jni, reference) : NULL;
+    jobject java = jni && reference ? (*jni)->NewLocalRef(jni, reference) : NULL;
     bool found = reference ? thread_names_read_java(jni, java, name) : thread_names_read_native(thread->tid, name);
     if (java)
         (*jni)->DeleteLocalRef(jni, java);

@@ -21,7 +21,7 @@ struct thread_watcher {
 };
 
 void threads_start(JNIEnv *jni);
-/* After each drain: looks for the threads that JVMTI does not announce, and forgets those that have gone. */
+/* After each drain: looks for the threads that do not announce themselves, and forgets those that have gone. */
 void threads_tick(JNIEnv *jni, int64_t now_ns);
 void threads_stop(JNIEnv *jni);
 

@@ -50,6 +50,24 @@ bool virtual_threads_follow_mounts(JNIEnv *jni, jclass virtual_thread) {
     return task_labels.has_virtual_tasks;
 }
 
+/* Not by JVMTI's GetClassStatus, which needs an environment. */
+static bool is_initialised(JNIEnv *jni, jclass class) {
+    static jobject unsafe;
+    static jmethodID is_pending;
+    if (!unsafe && (*jni)->PushLocalFrame(jni, 2) == 0) {
+        jclass holder = (*jni)->FindClass(jni, "jdk/internal/misc/Unsafe");
+        is_pending = holder ? (*jni)->GetMethodID(jni, holder, "shouldBeInitialized0", "(Ljava/lang/Class;)Z") : NULL;
+        jfieldID field =
+            is_pending ? (*jni)->GetStaticFieldID(jni, holder, "theUnsafe", "Ljdk/internal/misc/Unsafe;") : NULL;
+        unsafe = field ? (*jni)->NewGlobalRef(jni, (*jni)->GetStaticObjectField(jni, holder, field)) : NULL;
+        (*jni)->PopLocalFrame(jni, NULL);
+    }
+    bool is_done = unsafe && !(*jni)->CallBooleanMethod(jni, unsafe, is_pending, class);
+    is_done &= !(*jni)->ExceptionCheck(jni);
+    (*jni)->ExceptionClear(jni);
+    return is_done;
+}
+
 /* JNI's FindClass would initialise it. */
 jclass virtual_threads_find_initialised(JNIEnv *jni, const char *name) {
     static jclass (*find)(JNIEnv *, const char *);
@@ -57,10 +75,7 @@ jclass virtual_threads_find_initialised(JNIEnv *jni, const char *name) {
         find = (jclass(*)(JNIEnv *, const char *))vm_structs_symbol("JVM_FindClassFromBootLoader");
     jclass class = find ? find(jni, name) : NULL;
     (*jni)->ExceptionClear(jni);
-    jint status = 0;
-    if (class)
-        (*jvm.jvmti)->GetClassStatus(jvm.jvmti, class, &status);
-    if (status & JVMTI_CLASS_STATUS_INITIALIZED)
+    if (class && is_initialised(jni, class))
         return class;
     (*jni)->DeleteLocalRef(jni, class);
     return NULL;

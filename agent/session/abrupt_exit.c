@@ -72,7 +72,7 @@ static void *choose_exit(void *context, const char *name, void *current) {
 
 static int visit_library(struct dl_phdr_info *library, size_t size, void *unused) {
     (void)size, (void)unused;
-    if (!imports_library_holds(library, (const void *)(*jvm.vm)->DetachCurrentThread))
+    if (!imports_library_holds(library, jvm_address()))
         return 0;
     imports_replace(library, choose_exit, library);
     return 1;

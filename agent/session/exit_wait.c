@@ -19,7 +19,6 @@
 #define LONGEST_WAIT_NS (60 * SECOND_NS)
 #define LONGEST_JVM_CALL_NS (300 * MILLISECOND_NS)
 #define WAKE_SIGNAL (SIGRTMAX - 3)
-enum { THREAD_IN_NATIVE = 4 };
 
 static _Atomic int32_t agent_tid;
 static _Atomic bool has_begun, is_done, is_overdue;

@@ -55,7 +55,10 @@ static int serve(JNIEnv *jni, int wake_fd, struct request *request, struct error
         return action == ACTION_STOP ? recording_stop(jni, &request->report, error)
                                      : recording_start(jni, wake_fd, request, error);
     if (options->perfmap.wanted) {
-        int result = perfmap_request(jvm.vm, options, request->at_startup, &request->report, error);
+        /* It has an environment of its own, and must end while JVMTI still answers: ours brings VMDeath. */
+        int result = jni ? jvm_open_jvmti(error) : 0;
+        if (result == 0)
+            result = perfmap_request(jvm.vm, options, request->at_startup, &request->report, error);
         if (result < 0 || action != ACTION_START)
             return result;
     }

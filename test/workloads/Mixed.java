@@ -1,22 +1,20 @@
-import java.io.BufferedReader;
-import java.io.IOException;
-import java.io.InputStreamReader;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.atomic.LongAdder;
+import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.zip.Inflater;
 
 /**
  * Serves made-up requests, which compute, allocate on the heap and with malloc, and share two locks.
  *
- * <p>Usage: {@code Mixed THREADS [CHURN_SECONDS]}. Prints "ready"; for each line on standard input, which holds a number
- * of milliseconds, prints "served REQUESTS NANOSECONDS" after that time. With CHURN_SECONDS it runs Churn instead.
+ * <p>Usage: {@code Mixed THREADS [CHURN_SECONDS]}. Prints "ready", and counts requests in a Tally until its input ends. With
+ * CHURN_SECONDS it runs Churn beside them. With -Dcrowded=true, one request in 16 gives up its core while it holds a
+ * lock, so that there are waits even on a single core; and 200 more threads are idle.
  */
 public class Mixed {
-    static final LongAdder SERVED = new LongAdder();
+    static final boolean IS_CROWDED = Boolean.getBoolean("crowded");
     static final ReentrantLock LOCK = new ReentrantLock();
     static final Map<Integer, List<String>> CACHE = new HashMap<>();
     static volatile long sink;
@@ -33,14 +31,15 @@ public class Mixed {
         synchronized (CACHE) {
             CACHE.put(request % 1000, words);
             sink = compute(request, 500);
+            if (IS_CROWDED && request % 32 == 0) Thread.yield();
         }
         LOCK.lock();
         try {
             sink = compute(request, 500);
+            if (IS_CROWDED && request % 32 == 16) Thread.yield();
         } finally {
             LOCK.unlock();
         }
-        SERVED.increment();
     }
 
     static void descend(int depth, int request) {
@@ -48,25 +47,28 @@ public class Mixed {
         else descend(depth - 1, request);
     }
 
-    public static void main(String[] args) throws Exception {
-        for (int i = Integer.parseInt(args[0]); i > 0; i--) {
-            Thread worker = new Thread(() -> {
-                for (int request = 0; ; request = request + 1 & 0xFFFFFF) descend(40, request);
-            });
-            worker.setDaemon(true);
-            worker.start();
+    static void work(int worker) {
+        for (int request = 0; ; request = request + 1 & 0xFFFFFF) {
+            descend(40, request);
+            Tally.add(worker, 1);
         }
-        if (args.length > 1) Churn.main(new String[] {args[1]});
-        else answer();
     }
 
-    static void answer() throws IOException, InterruptedException {
-        System.out.println("ready");
-        BufferedReader in = new BufferedReader(new InputStreamReader(System.in));
-        for (String line; (line = in.readLine()) != null; ) {
-            long requests = SERVED.sum(), began = System.nanoTime();
-            Thread.sleep(Long.parseLong(line));
-            System.out.println("served " + (SERVED.sum() - requests) + " " + (System.nanoTime() - began));
+    static void idle() {
+        for (; ; ) LockSupport.park();
+    }
+
+    public static void main(String[] args) throws Exception {
+        for (int i = 0; i < Integer.parseInt(args[0]); i++) {
+            int worker = i;
+            Parked.startPlatform(() -> work(worker), "worker-" + i);
         }
+        for (int i = 0; IS_CROWDED && i < 200; i++) Parked.startPlatform(Mixed::idle, "idle-" + i);
+        if (args.length > 1) {
+            Churn.main(new String[] {args[1]});
+            return;
+        }
+        System.out.println("ready");
+        while (System.in.read() >= 0) continue;
     }
 }

@@ -125,7 +125,7 @@ static void release(JNIEnv *jni, uint64_t token) {
         (*jni)->DeleteWeakGlobalRef(jni, (jweak)token);
 }
 
-const struct event_source alloc_source = {.needs_jni = true,
+const struct event_source alloc_source = {.needs_jvmti = true,
                                           .start = start,
                                           .stop = stop,
                                           .set_interval = set_interval,

@@ -177,7 +177,7 @@ static void append_notes(const struct event_run *run, struct buffer *notes) {
                       waiters_missed_count());
 }
 
-const struct event_source holder_source = {.needs_jni = true,
+const struct event_source holder_source = {.needs_jvmti = true,
                                            .samples_in_tick = true,
                                            .find_obstacle = find_obstacle,
                                            .start = start,

@@ -43,8 +43,7 @@ static void on_monitor_entered(JNIEnv *jni, jobject thread, jobject monitor) {
 static void after_park(JNIEnv *jni, int64_t begin_ns) {
     struct raw_sample sample;
     jthread thread;
-    if (!choose_wait(begin_ns, &sample) || (*jni)->ExceptionCheck(jni) ||
-        (*jvm.jvmti)->GetCurrentThread(jvm.jvmti, &thread) != JVMTI_ERROR_NONE || !thread)
+    if (!choose_wait(begin_ns, &sample) || (*jni)->ExceptionCheck(jni) || !(thread = jvm_current_thread(jni)))
         return;
     jobject lock = lock_parked_on(jni, thread);
     if (lock)
@@ -79,7 +78,7 @@ static void append_notes(const struct event_run *run, struct buffer *notes) {
     lock_hooks_append_limits("Warning: ", notes);
 }
 
-const struct event_source lock_source = {.needs_jni = true,
+const struct event_source lock_source = {.needs_jvmti = true,
                                          .start = start,
                                          .stop = stop,
                                          .set_interval = set_interval,

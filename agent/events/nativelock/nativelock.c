@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "events/chance.h"
 #include "events/event_source.h"
+#include "jvm/jvm.h"
 #include "native/import_hooks.h"
 #include "sigsafe/guard/signal_chain.h"
 #include "sigsafe/record/recorder.h"
@@ -65,7 +66,7 @@ static int start(const struct event_run *run, struct profile_info *info, struct 
     for (const struct import_hook *hook = hooks; hook < hooks + COUNT_OF(hooks); hook++)
         if (!*hook->original)
             *hook->original = dlsym(RTLD_DEFAULT, hook->name);
-    const char *rival = import_hooks_find_rival(&family, event_address_in_jvm());
+    const char *rival = import_hooks_find_rival(&family, jvm_address());
     if (rival)
         return error_set(error, EBUSY, "nativelock is not available: %.500s has hooked the JVM's locks", rival);
     set_interval(run);

@@ -10,6 +10,7 @@
 #include "events/chance.h"
 #include "events/nativemem/downcall_hooks.h"
 #include "events/nativemem/sampled_blocks.h"
+#include "jvm/jvm.h"
 #include "native/downcall_thunks.h"
 #include "native/import_hooks.h"
 #include "sigsafe/guard/signal_chain.h"
@@ -170,7 +171,7 @@ static void find_originals(void) {
 }
 
 static const char *find_rival(void) {
-    return import_hooks_find_rival(&family, event_address_in_jvm());
+    return import_hooks_find_rival(&family, jvm_address());
 }
 
 static int install_hooks(JNIEnv *jni, struct error *error) {

@@ -26,7 +26,7 @@ static jstring (*execute)(JNIEnv *jni, jobject unused, jstring command);
 bool safepoint_log_is_possible(void) {
     static bool has_looked;
     Dl_info library;
-    if (has_looked || jvm.version < FIRST_JDK_WITH_UNIFIED_LOGGING || !dladdr(event_address_in_jvm(), &library))
+    if (has_looked || jvm.version < FIRST_JDK_WITH_UNIFIED_LOGGING || !dladdr(jvm_address(), &library))
         return execute != NULL;
     has_looked = true;
     char path[PATH_MAX];

@@ -88,7 +88,7 @@ static void list_spans(int *event_server, struct buffer *text) {
     event_append_list_line(text, "--trace METHOD", event_types[EVENT_TRACE].meaning);
 }
 
-const struct event_source trace_source = {.needs_jni = true,
+const struct event_source trace_source = {.needs_jvmti = true,
                                           .start = start_spans,
                                           .stop = do_nothing,
                                           .select = select_methods,
@@ -131,7 +131,7 @@ static void list_nothing(int *event_server, struct buffer *text) {
     (void)event_server, (void)text;
 }
 
-const struct event_source latency_source = {.needs_jni = true,
+const struct event_source latency_source = {.needs_jvmti = true,
                                             .start = start_spans,
                                             .stop = do_nothing,
                                             .select = select_methods,
@@ -166,7 +166,7 @@ static void list_calls(int *event_server, struct buffer *text) {
     event_append_list_line(text, "Class.method", event_types[EVENT_CALLS].meaning);
 }
 
-const struct event_source calls_source = {.needs_jni = true,
+const struct event_source calls_source = {.needs_jvmti = true,
                                           .start = start_calls,
                                           .stop = do_nothing,
                                           .set_interval = set_call_interval,

@@ -113,7 +113,10 @@ static enum walker choose_walker(JNIEnv *jni) {
     const struct sampling_options *naming = find_named_walker();
     if (!jni && !jvm_layout.can[JVM_METHOD_OF_ID]) /* only JVMTI could name the other walker's frames */
         return WALKER_VM;
-    return naming ? naming->walker : clients->next ? WALKER_VM : clients->sampling->walker;
+    /* AsyncGetCallTrace needs JVMTI, which slows virtual threads down until the JVM exits. */
+    return naming                                           ? naming->walker
+           : clients->next || virtual_threads_are_used(jni) ? WALKER_VM
+                                                            : clients->sampling->walker;
 }
 
 static void follow_clients(JNIEnv *jni) {
@@ -123,7 +126,9 @@ static void follow_clients(JNIEnv *jni) {
     for (const struct sampler_client *client = clients; client; client = client->next)
         depth = client->sampling->max_depth > depth ? client->sampling->max_depth : depth;
     enum walker walker = clients ? choose_walker(jni) : WALKER_VM;
-    bool needs_ids = clients && jni && (walker != WALKER_VM || !jvm_layout.can[JVM_FRAMES]);
+    struct error ignored; /* without ids, AsyncGetCallTrace's answers are not used */
+    bool needs_ids =
+        clients && jni && (walker != WALKER_VM || !jvm_layout.can[JVM_FRAMES]) && jvm_open_jvmti(&ignored) == 0;
     if (needs_ids && !makes_method_ids)
         method_ids_start(jni);
     recorder.max_depth = (uint32_t)depth;
@@ -140,16 +145,18 @@ int sampler_join(struct sampler_client *client, JNIEnv *jni, int wake_fd, struct
                          "the profile of %s has named --walker %s, and profiles share their walker; name the same or "
                          "none (-a names vm)",
                          sampling_owner(naming), walker_names[naming->walker]);
-    if (!clients) {
+    bool is_first = !clients;
+    if (is_first) {
         int result = recorder_memory_open(client->sampling, wake_fd, error);
         if (result < 0)
             return result;
         modules_refresh();
         guard_install();
-        threads_start(jni);
     }
     LL_PREPEND(clients, client);
     follow_clients(jni);
+    if (is_first)
+        threads_start(jni);
     return 0;
 }
 

@@ -123,7 +123,7 @@ static uint32_t add_frame(struct stack_namer *namer, JNIEnv *jni, const struct r
     case RAW_KERNEL:
         return profile_add_frame(namer->profile, &(struct frame){.kind = FRAME_KERNEL, .address = raw->id});
     case RAW_STUB:
-        stub_names_find(jni, raw->id, stub);
+        stub_names_find(raw->id, stub);
         return profile_add_named_frame(namer->profile, FRAME_STUB, stub);
     case RAW_MARKER:
         return profile_add_named_frame(namer->profile, FRAME_MARKER, (const char *)raw->id);

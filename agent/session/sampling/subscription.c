@@ -5,6 +5,7 @@
 #include <string.h>
 #include <utlist.h>
 
+#include "jvm/jvm.h"
 #include "sigsafe/record/recorder.h"
 
 _Static_assert((int)SOURCE_COUNT <= (int)RECORDER_MAX_SOURCES, "the recorder counts losses for each");
@@ -98,6 +99,8 @@ int subscription_begin(struct subscription *subscription, const char *event, JNI
     int result = event_source_check_jvm(subscription->kind, event, jni, error);
     if (result == 0 && type->check)
         result = type->check(event, &subscription->interval, error);
+    if (result == 0 && type->needs_jvmti)
+        result = jvm_open_jvmti(error);
     if (result < 0)
         return result;
     subscription->source = find_source(subscription, event);

@@ -6,8 +6,10 @@ foreach(binding lazy now)
   target_link_options(native_allocate_${binding} PRIVATE LINKER:-z,${binding},-z,relro)
 endforeach()
 
-add_library(allocation_sampler MODULE allocation_sampler.c)
-target_link_libraries(allocation_sampler PRIVATE jvmti_headers)
+foreach(agent allocation_sampler environment_only)
+  add_library(${agent} MODULE ${agent}.c)
+  target_link_libraries(${agent} PRIVATE jvmti_headers)
+endforeach()
 
 add_library(native_locks MODULE native_locks.c ../sampling/guest_commands.c)
 target_compile_options(native_locks PRIVATE -fno-optimize-sibling-calls)
