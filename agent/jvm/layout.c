@@ -229,7 +229,8 @@ static void discover_methods(void) {
 
 static bool is_named_to_string(struct raw_frame frame) {
     struct method_name name = {0};
-    bool is_right = method_names_read(&frame, &name) && !strcmp(buffer_text(&name.name), "java/lang/Object.toString");
+    bool is_right = method_names_read(&frame, METHOD_NAMES_AND_LINES, &name) &&
+                    !strcmp(buffer_text(&name.name), "java/lang/Object.toString");
     method_name_release(&name);
     return is_right;
 }

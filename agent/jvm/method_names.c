@@ -13,6 +13,7 @@ enum { HAS_LINE_TABLE = 1, LONG_LINE_ENTRY = 0xFF, MAX_LINE_ENTRIES = 65536 };
 
 struct reading {
     const struct raw_frame *frame;
+    enum method_facts facts;
     struct method_name *out;
     bool succeeded;
 };
@@ -77,27 +78,30 @@ static uintptr_t method_of(const struct raw_frame *frame) {
     return frame->kind == RAW_METHOD_ID ? method_behind_id(frame->id) : frame->id;
 }
 
-static void read_method(void *context) {
-    struct reading *reading = context;
-    struct method_name *out = reading->out;
-    uintptr_t method = method_of(reading->frame);
-    struct method_parts parts = method_parts(method);
-    uint32_t fingerprint = method_fingerprint(&parts);
-    if (reading->frame->kind != RAW_METHOD_ID && fingerprint != reading->frame->fingerprint)
-        return;
-    append_symbol(&out->name, parts.class_name);
+static void read_names(const struct method_parts *parts, struct method_name *out) {
+    append_symbol(&out->name, parts->class_name);
     finish_class_name(out, '+');
-    append_symbol(&out->name, parts.name);
-    append_symbol(&out->signature, pool_symbol(parts.pool, parts.body + jvm_layout.method.signature_index));
+    append_symbol(&out->name, parts->name);
+    append_symbol(&out->signature, pool_symbol(parts->pool, parts->body + jvm_layout.method.signature_index));
     /* The class's pool, because an intrinsic such as linkToStatic has a tiny one of its own. */
-    uintptr_t pool = peek_word(parts.holder + jvm_layout.method.holder_pool);
+    uintptr_t pool = peek_word(parts->holder + jvm_layout.method.holder_pool);
     uintptr_t source_index =
-        (jvm_layout.method.source_index_is_in_pool ? pool : parts.holder) + jvm_layout.method.source_index;
+        (jvm_layout.method.source_index_is_in_pool ? pool : parts->holder) + jvm_layout.method.source_index;
     if (peek_u16(source_index))
         append_symbol(&out->file, pool_symbol(pool, source_index));
     else
         buffer_truncate(&out->file, 0);
-    read_lines(parts.body, reading->frame, out);
+}
+
+static void read_method(void *context) {
+    struct reading *reading = context;
+    struct method_parts parts = method_parts(method_of(reading->frame));
+    uint32_t fingerprint = method_fingerprint(&parts);
+    if (reading->frame->kind != RAW_METHOD_ID && fingerprint != reading->frame->fingerprint)
+        return;
+    if (reading->facts == METHOD_NAMES_AND_LINES)
+        read_names(&parts, reading->out);
+    read_lines(parts.body, reading->frame, reading->out);
     reading->succeeded = method_frame(method_of(reading->frame), RAW_COMPILED, 0).fingerprint == fingerprint;
 }
 
@@ -108,8 +112,8 @@ static void reset(struct method_name *name) {
     name->line = name->start_line = 0;
 }
 
-bool method_names_read(const struct raw_frame *frame, struct method_name *out) {
-    struct reading reading = {frame, out, false};
+bool method_names_read(const struct raw_frame *frame, enum method_facts facts, struct method_name *out) {
+    struct reading reading = {frame, facts, out, false};
     reset(out);
     guard_run(read_method, &reading);
     return reading.succeeded;
@@ -161,8 +165,8 @@ bool method_names_need_jni(const struct raw_frame *frame) {
     return frame->kind == RAW_METHOD_ID && !jvm_layout.can[JVM_METHOD_OF_ID];
 }
 
-bool method_names_find(JNIEnv *jni, const struct raw_frame *frame, struct method_name *out) {
-    return method_names_need_jni(frame) ? ask_jvmti(jni, frame, out) : method_names_read(frame, out);
+bool method_names_find(JNIEnv *jni, const struct raw_frame *frame, enum method_facts facts, struct method_name *out) {
+    return method_names_need_jni(frame) ? ask_jvmti(jni, frame, out) : method_names_read(frame, facts, out);
 }
 
 void method_name_release(struct method_name *name) {

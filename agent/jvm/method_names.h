@@ -14,11 +14,13 @@ struct method_name {
     int32_t line, start_line;
 };
 
+enum method_facts { METHOD_LINES, METHOD_NAMES_AND_LINES };
+
 bool method_names_need_jni(const struct raw_frame *frame);
 /* Returns false if the method is gone. */
-bool method_names_find(JNIEnv *jni, const struct raw_frame *frame, struct method_name *out);
+bool method_names_find(JNIEnv *jni, const struct raw_frame *frame, enum method_facts facts, struct method_name *out);
 /* The same, always through VMStructs. */
-bool method_names_read(const struct raw_frame *frame, struct method_name *out);
+bool method_names_read(const struct raw_frame *frame, enum method_facts facts, struct method_name *out);
 void method_name_release(struct method_name *name);
 
 #endif

@@ -31,12 +31,22 @@ static size_t log_bytes_of(const struct options *options, enum event_kind kind, 
     return options->sampling.action == ACTION_COLLECT ? 0 : limit_bytes / (is_traced ? 2 : 16);
 }
 
+/* Only a timed run is sure of its format. Collapsed stacks hold no more than they show. */
+static struct frame_detail detail_of(const struct options *options) {
+    const struct sampling_options *sampling = &options->sampling;
+    bool is_collapsed = sampling->action == ACTION_COLLECT && !sampling->no_events &&
+                        output_options_want(&options->output, FORMAT_COLLAPSED);
+    return (struct frame_detail){(uint16_t)sampling->max_depth,
+                                 sampling->walker == WALKER_VM && (!is_collapsed || options->output.annotate),
+                                 !is_collapsed || options->output.lines};
+}
+
 static int start_stream(struct session *session, struct stream *stream, JNIEnv *jni,
                         const struct sampling_options *sampling, struct buffer *notices, struct error *error) {
     const struct sampling_options *own = &session->options.sampling;
     size_t limit_bytes = (size_t)(own->memory_limit_bytes / (sampling_event_count(sampling) + (own->traced.count > 0)));
     stream->limits = (struct stream_limits){limit_bytes, log_bytes_of(&session->options, stream->kind, limit_bytes),
-                                            (uint16_t)own->max_depth, own->walker == WALKER_VM, own->traced.count > 0};
+                                            detail_of(&session->options), own->traced.count > 0};
     stream->subscription = (struct subscription){.kind = stream->kind,
                                                  .interval = sampling->events[stream->kind].interval,
                                                  .all_user = sampling->all_user,

@@ -56,30 +56,17 @@ static int open_file(const struct helper_state *state, struct helper_message *me
     return give(message, fd < 0 ? error_set(error, ENOENT, "cannot open that file") : fd);
 }
 
-static int copy_to_sink(int fd, struct sink *sink) {
-    for (char bytes[1 << 16]; sink_drain(sink);) {
-        ssize_t size = TEMP_FAILURE_RETRY(read(fd, bytes, sizeof bytes));
-        if (size <= 0)
-            return size < 0 ? -errno : 0;
-        buffer_append(sink->buffer, bytes, (size_t)size);
-    }
-    return 0;
-}
-
+/* The launcher writes to the open file itself. */
 static int fetch_content(const void *context, struct sink *sink) {
     const struct helper_state *state = context;
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
+    struct helper_message message = {.call = CALL_CONTENT, .fd = fcntl(sink->fd, F_DUPFD_CLOEXEC, 0)};
+    if (message.fd < 0)
         return -errno;
-    struct helper_message message = {.call = CALL_CONTENT, .fd = ends[1]};
-    int sent = helper_channel_send(state->channel, &message);
-    int result = sent < 0 ? sent : copy_to_sink(ends[0], sink);
-    close(ends[0]);
-    if (sent < 0 || helper_channel_receive(state->channel, &message) < 0)
+    if (helper_channel_send(state->channel, &message) < 0 || helper_channel_receive(state->channel, &message) < 0)
         return -EPIPE;
     if (message.fd >= 0)
         close(message.fd);
-    return sink->result < 0 ? sink->result : result < 0 ? result : message.number < 0 ? -ENOMEM : 0;
+    return message.number < 0 ? message.number : 0;
 }
 
 static int expand_granted_name(const struct helper_state *state, const struct helper_message *message,

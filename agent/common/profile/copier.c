@@ -20,6 +20,9 @@ struct profile_copier {
     void *context;
     struct id_map maps[TABLE_SAMPLES];
     struct id_map path; /* the stacks between the one asked for and its nearest copied caller */
+    /* While each frame's copy is a new frame, and nobody else adds stacks, each stack's copy is a new stack. */
+    bool is_one_to_one;
+    uint32_t own_stack_count;
 };
 
 int profile_copier_create(const struct profile *from, struct profile *to, frame_rewriter *rewrite, void *context,
@@ -27,7 +30,12 @@ int profile_copier_create(const struct profile *from, struct profile *to, frame_
     *out = malloc(sizeof **out);
     if (!*out)
         return -ENOMEM;
-    **out = (struct profile_copier){.from = from, .to = to, .rewrite = rewrite, .context = context};
+    **out = (struct profile_copier){.from = from,
+                                    .to = to,
+                                    .rewrite = rewrite,
+                                    .context = context,
+                                    .is_one_to_one = true,
+                                    .own_stack_count = PROFILE_OVERFLOW + 1};
     return 0;
 }
 
@@ -94,7 +102,15 @@ static uint32_t copy_frame(struct profile_copier *copier, uint32_t id) {
     frame.system_name = copy_string(copier, frame.system_name);
     frame.file = copy_string(copier, frame.file);
     bool kept = !copier->rewrite || copier->rewrite(copier->context, copier->to, &frame);
-    return remember(copier, TABLE_FRAMES, id, kept ? profile_add_frame(copier->to, &frame) : LEFT_OUT);
+    uint32_t new_id = profile_count(copier->to, TABLE_FRAMES);
+    copy = kept ? profile_add_frame(copier->to, &frame) : LEFT_OUT;
+    copier->is_one_to_one &= copy == new_id;
+    return remember(copier, TABLE_FRAMES, id, copy);
+}
+
+static uint32_t add_stack(struct profile_copier *copier, uint32_t caller, uint32_t frame) {
+    copier->is_one_to_one &= profile_count(copier->to, TABLE_STACKS) == copier->own_stack_count++;
+    return (copier->is_one_to_one ? profile_add_new_stack : profile_add_stack)(copier->to, caller, frame);
 }
 
 uint32_t profile_copier_stack(struct profile_copier *copier, uint32_t stack) {
@@ -110,7 +126,7 @@ uint32_t profile_copier_stack(struct profile_copier *copier, uint32_t stack) {
         stack = path->ids[--path->count];
         uint32_t frame = copy_frame(copier, profile_stack(copier->from, stack).frame);
         if (frame != LEFT_OUT)
-            copy = profile_add_stack(copier->to, copy, frame);
+            copy = add_stack(copier, copy, frame);
         remember(copier, TABLE_STACKS, stack, copy);
     }
     return copy;

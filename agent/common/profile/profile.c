@@ -59,12 +59,11 @@ static bool labels_have_room(const struct profile *profile) {
 
 static uint32_t add(struct profile *profile, enum profile_table table, const void *key, size_t size,
                     bool (*has_room)(const struct profile *)) {
-    uint32_t id = intern_find(&profile->tables[table], key, size);
-    if (id == INTERN_NONE && has_room(profile)) {
-        profile->name_bytes -= table_bytes(profile, table);
-        id = intern_add(&profile->tables[table], key, size);
-        profile->name_bytes += table_bytes(profile, table);
-    }
+    bool may_grow = has_room(profile);
+    profile->name_bytes -= table_bytes(profile, table);
+    uint32_t id =
+        may_grow ? intern_add(&profile->tables[table], key, size) : intern_find(&profile->tables[table], key, size);
+    profile->name_bytes += table_bytes(profile, table);
     if (id != INTERN_NONE)
         return id;
     profile->overflowed = true;
@@ -213,17 +212,18 @@ uint32_t profile_add_named_frame(struct profile *profile, enum frame_kind kind, 
     return profile_add_frame(profile, &(struct frame){.kind = kind, .name = profile_add_string(profile, name)});
 }
 
-uint32_t profile_add_stack(struct profile *profile, uint32_t caller, uint32_t frame) {
+uint32_t profile_add_new_stack(struct profile *profile, uint32_t caller, uint32_t frame) {
     if (caller == PROFILE_OVERFLOW || frame == PROFILE_OVERFLOW)
         return PROFILE_OVERFLOW;
-    struct tree_node node = {caller, frame};
-    uint32_t id = node_tree_find(&profile->stacks, node);
-    if (id == NODE_NONE && stacks_have_room(profile))
-        id = node_tree_append(&profile->stacks, node);
-    if (id != NODE_NONE)
-        return id;
-    profile->overflowed = true;
-    return PROFILE_OVERFLOW;
+    uint32_t id =
+        stacks_have_room(profile) ? node_tree_append(&profile->stacks, (struct tree_node){caller, frame}) : NODE_NONE;
+    profile->overflowed |= id == NODE_NONE;
+    return id == NODE_NONE ? PROFILE_OVERFLOW : id;
+}
+
+uint32_t profile_add_stack(struct profile *profile, uint32_t caller, uint32_t frame) {
+    uint32_t id = node_tree_find(&profile->stacks, (struct tree_node){caller, frame});
+    return id == NODE_NONE ? profile_add_new_stack(profile, caller, frame) : id;
 }
 
 uint32_t profile_add_labels(struct profile *profile, const struct label *labels, size_t count) {

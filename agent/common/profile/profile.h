@@ -140,6 +140,8 @@ uint32_t profile_add_frame(struct profile *profile, const struct frame *frame);
 uint32_t profile_add_named_frame(struct profile *profile, enum frame_kind kind, const char *name);
 /* Build a stack from its root, starting with caller 0. */
 uint32_t profile_add_stack(struct profile *profile, uint32_t caller, uint32_t frame);
+/* The same without a search, for a stack that cannot be there yet. If it is, it is there twice, which does no harm. */
+uint32_t profile_add_new_stack(struct profile *profile, uint32_t caller, uint32_t frame);
 /* At most PROFILE_MAX_LABELS, kept in this order. Label sets get a quarter of the limit; the overflow set is
  * thread="[overflow]". Add their strings with profile_add_label_string, which charges them to that quarter. */
 uint32_t profile_add_labels(struct profile *profile, const struct label *labels, size_t count);

@@ -206,7 +206,7 @@ static uint32_t get_entry(struct reader *reader, enum profile_table table) {
     }
     if (table == TABLE_STACKS) {
         uint32_t caller = profile_count(reader->mirror, TABLE_STACKS) - 1 - get_id(reader, TABLE_STACKS);
-        return profile_add_stack(reader->mirror, caller, get_id(reader, TABLE_FRAMES));
+        return profile_add_new_stack(reader->mirror, caller, get_id(reader, TABLE_FRAMES));
     }
     return table == TABLE_MAPPINGS ? get_mapping(reader)
            : table == TABLE_FRAMES ? get_frame(reader)

@@ -1,5 +1,5 @@
-/* Two memories keep this cheap: each distinct raw frame is named once, and a thread's stack usually shares most of its
- * frames, from the root up, with its stack before, whose nodes are then known. */
+/* Nothing is done twice: a method's names are read once, each distinct raw frame is named once, and the part of a stack
+ * that has been seen before, from its root up, is found by its hash. */
 #include "session/sampling/stack_namer.h"
 
 #include <errno.h>
@@ -12,20 +12,14 @@
 #include "jvm/stub_names.h"
 #include "jvm/threads.h"
 #include "native/modules.h"
+#include "session/sampling/known_stacks.h"
 #include "sigsafe/hotspot/jvm_layout.h"
 #include "sigsafe/record/task_labels.h"
 #include "sigsafe/walk/walk_state.h"
 
 enum { REMEMBERED_THREADS = 64, MAX_REMEMBERED_FRAMES = 1 << 16, MAX_OWN_LABELS = 4 };
 
-struct known_node {
-    struct raw_frame frame;
-    uint32_t stack;
-};
-
 struct known_thread {
-    struct known_node *nodes; /* root first */
-    size_t count, capacity;
     int32_t tid;
     uint32_t labels;
     const char *state;
@@ -34,10 +28,11 @@ struct known_thread {
 
 struct stack_namer {
     struct profile *profile;
-    bool with_tiers;
-    uint16_t max_depth;
-    struct buffer cut_frames;
-    struct intern_table frames; /* raw frame to the profile's */
+    struct frame_detail detail;
+    struct buffer kept_frames;
+    struct intern_table frames;  /* raw frame to the profile's */
+    struct intern_table methods; /* raw frame without its place in the method, to a frame of the profile's in it */
+    struct known_stacks stacks;
     struct method_name method;
     struct known_thread threads[REMEMBERED_THREADS];
 };
@@ -48,24 +43,22 @@ bool stack_namer_has_missed_a_name(void) {
     return has_missed_a_name;
 }
 
-int stack_namer_create(struct profile *profile, bool with_tiers, uint16_t max_depth, struct stack_namer **out) {
+int stack_namer_create(struct profile *profile, struct frame_detail detail, struct stack_namer **out) {
     struct stack_namer *namer = calloc(1, sizeof *namer);
     if (!namer)
         return -ENOMEM;
     namer->profile = profile;
-    namer->with_tiers = with_tiers;
-    namer->max_depth = max_depth;
+    namer->detail = detail;
     namer->frames = (struct intern_table){.key_size = sizeof(struct raw_frame), .value_size = sizeof(uint64_t)};
+    namer->methods = namer->frames;
     *out = namer;
     return 0;
 }
 
 void stack_namer_forget(struct stack_namer *namer) {
     intern_clear(&namer->frames);
-    for (int i = 0; i < REMEMBERED_THREADS; i++) {
-        free(namer->threads[i].nodes);
-        namer->threads[i] = (struct known_thread){0};
-    }
+    intern_clear(&namer->methods);
+    known_stacks_release(&namer->stacks);
 }
 
 void stack_namer_destroy(struct stack_namer *namer) {
@@ -73,7 +66,7 @@ void stack_namer_destroy(struct stack_namer *namer) {
         return;
     stack_namer_forget(namer);
     method_name_release(&namer->method);
-    buffer_release(&namer->cut_frames);
+    buffer_release(&namer->kept_frames);
     free(namer);
 }
 
@@ -92,6 +85,14 @@ static uint32_t add_text(struct profile *profile, const struct buffer *text) {
     return profile_add_bytes(profile, text->data, text->size);
 }
 
+/* Returns where to keep a frame's id for this key, or NULL without memory. It is 0 until then. */
+static uint32_t *remember(struct intern_table *table, const struct raw_frame *key) {
+    if (table->count == MAX_REMEMBERED_FRAMES)
+        intern_clear(table);
+    uint32_t id = intern_add(table, key, sizeof *key);
+    return id == INTERN_NONE ? NULL : intern_value(table, id);
+}
+
 static uint32_t add_java_frame(struct stack_namer *namer, JNIEnv *jni, const struct raw_frame *raw) {
     static const uint8_t tiers[] = {[RAW_METHOD_ID] = FRAME_JAVA,
                                     [RAW_INTERPRETED] = FRAME_INTERPRETED,
@@ -101,18 +102,25 @@ static uint32_t add_java_frame(struct stack_namer *namer, JNIEnv *jni, const str
     const struct method_name *method = &namer->method;
     if (!jni && method_names_need_jni(raw))
         return profile_add_named_frame(profile, FRAME_MARKER, "[unknown Java method]");
-    if (!method_names_find(jni, raw, &namer->method)) {
+    struct raw_frame key = {.id = raw->id, .fingerprint = raw->fingerprint};
+    uint32_t *sibling = namer->detail.has_lines ? remember(&namer->methods, &key) : NULL;
+    bool has_names = sibling && *sibling > PROFILE_OVERFLOW;
+    if (!method_names_find(jni, raw, has_names ? METHOD_LINES : METHOD_NAMES_AND_LINES, &namer->method)) {
         has_missed_a_name = true;
         return profile_add_named_frame(profile, FRAME_MARKER, "[unloaded]");
     }
-    struct frame frame = {.kind = namer->with_tiers ? tiers[raw->kind] : FRAME_JAVA,
-                          .inlined = namer->with_tiers && raw->inlined,
-                          .line = method->line,
-                          .start_line = method->start_line};
-    frame.name = add_text(profile, &method->name);
-    frame.signature = add_text(profile, &method->signature);
-    frame.file = add_text(profile, &method->file);
-    return profile_add_frame(profile, &frame);
+    struct frame frame = has_names ? profile_frame(profile, *sibling)
+                                   : (struct frame){.name = add_text(profile, &method->name),
+                                                    .signature = add_text(profile, &method->signature),
+                                                    .file = add_text(profile, &method->file)};
+    frame.kind = namer->detail.has_tiers ? tiers[raw->kind] : FRAME_JAVA;
+    frame.inlined = raw->inlined;
+    frame.line = namer->detail.has_lines ? method->line : 0;
+    frame.start_line = method->start_line;
+    uint32_t id = profile_add_frame(profile, &frame);
+    if (sibling)
+        *sibling = id;
+    return id;
 }
 
 static uint32_t add_frame(struct stack_namer *namer, JNIEnv *jni, const struct raw_frame *raw) {
@@ -133,48 +141,47 @@ static uint32_t add_frame(struct stack_namer *namer, JNIEnv *jni, const struct r
 }
 
 static uint32_t name_frame(struct stack_namer *namer, JNIEnv *jni, const struct raw_frame *raw) {
-    if (namer->frames.count == MAX_REMEMBERED_FRAMES)
-        intern_clear(&namer->frames);
-    uint32_t id = intern_add(&namer->frames, raw, sizeof *raw);
-    if (id == INTERN_NONE)
-        return add_frame(namer, jni, raw);
-    uint32_t *frame = intern_value(&namer->frames, id);
-    if (!*frame)
-        *frame = add_frame(namer, jni, raw);
-    return *frame;
+    uint32_t *known = remember(&namer->frames, raw);
+    uint32_t frame = known && *known ? *known : add_frame(namer, jni, raw);
+    if (known)
+        *known = frame;
+    return frame;
 }
 
-/* Returns the sample's frames, or a copy of the innermost with a marker for its root, or NULL without memory. */
-static const struct raw_frame *limit_depth(struct stack_namer *namer, const struct raw_sample *raw, size_t *count) {
-    const struct raw_frame *frames = (const struct raw_frame *)(raw + 1), marker = raw_marker(TRUNCATED);
-    *count = raw->frame_count;
-    if (*count <= namer->max_depth || (*count == namer->max_depth + 1U && frames[namer->max_depth].kind == RAW_MARKER))
-        return frames;
-    *count = namer->max_depth + 1U;
-    buffer_truncate(&namer->cut_frames, 0);
-    buffer_append(&namer->cut_frames, frames, namer->max_depth * sizeof *frames);
-    buffer_append(&namer->cut_frames, &marker, sizeof marker);
-    return namer->cut_frames.failed ? NULL : (const struct raw_frame *)namer->cut_frames.data;
-}
-
-static uint32_t name_stack(struct stack_namer *namer, JNIEnv *jni, struct known_thread *thread,
-                           const struct raw_sample *raw) {
-    size_t count;
-    const struct raw_frame *frames = limit_depth(namer, raw, &count);
-    if (!frames || array_reserve(&thread->nodes, &thread->capacity, count, sizeof *thread->nodes) < 0)
-        return PROFILE_OVERFLOW;
-    const struct raw_frame *root = frames + count - 1;
-    size_t depth = 0, shared = thread->count < count ? thread->count : count;
-    while (depth < shared && memcmp(&thread->nodes[depth].frame, root - depth, sizeof *root) == 0)
-        depth++;
-    intern_prefetch(&namer->frames, frames, count - depth);
-    uint32_t stack = depth ? thread->nodes[depth - 1].stack : 0;
-    for (; depth < count; depth++) {
-        if (stack != PROFILE_OVERFLOW)
-            stack = profile_add_stack(namer->profile, stack, name_frame(namer, jni, root - depth));
-        thread->nodes[depth] = (struct known_node){*(root - depth), stack};
+/* Copies what this profile keeps of the sample's frames, leaf first. Returns NULL without memory. */
+static const struct raw_frame *keep_frames(struct stack_namer *namer, const struct raw_sample *raw, size_t *count) {
+    const struct raw_frame *frames = (const struct raw_frame *)(raw + 1);
+    struct frame_detail detail = namer->detail;
+    *count = raw->frame_count <= detail.depth ? raw->frame_count : detail.depth + 1U;
+    buffer_truncate(&namer->kept_frames, 0);
+    struct raw_frame *kept = buffer_extend(&namer->kept_frames, *count * sizeof *kept);
+    for (size_t i = 0; kept && i < *count; i++) {
+        kept[i] = frames[i];
+        if (!detail.has_lines)
+            kept[i].bci = 0;
+        if (!detail.has_tiers && frames[i].kind >= RAW_INTERPRETED) {
+            kept[i].kind = RAW_COMPILED;
+            kept[i].inlined = false;
+        }
     }
-    thread->count = depth;
+    if (kept && *count > detail.depth && (raw->frame_count > *count || kept[detail.depth].kind != RAW_MARKER))
+        kept[detail.depth] = raw_marker(TRUNCATED);
+    return kept;
+}
+
+static uint32_t name_stack(struct stack_namer *namer, JNIEnv *jni, const struct raw_sample *raw) {
+    size_t count, unknown_count;
+    const struct raw_frame *frames = keep_frames(namer, raw, &count);
+    uint32_t stack;
+    if (!frames || !known_stacks_find(&namer->stacks, frames, count, &stack, &unknown_count))
+        return PROFILE_OVERFLOW;
+    intern_prefetch(&namer->frames, frames, unknown_count);
+    for (size_t i = unknown_count; i-- > 0;) {
+        stack = profile_add_stack(namer->profile, stack, name_frame(namer, jni, &frames[i]));
+        if (stack == PROFILE_OVERFLOW)
+            return stack;
+        known_stacks_add(&namer->stacks, i, stack);
+    }
     if (raw->leaf_class_size && !raw->leaf_label)
         stack = profile_add_stack(
             namer->profile, stack,
@@ -251,7 +258,7 @@ static uint32_t name_labels(struct stack_namer *namer, JNIEnv *jni, struct known
 
 void stack_namer_name(struct stack_namer *namer, JNIEnv *jni, const struct raw_sample *raw, struct sample *sample) {
     struct known_thread *thread = &namer->threads[(uint32_t)raw->tid % REMEMBERED_THREADS];
-    sample->stack = name_stack(namer, jni, thread, raw);
+    sample->stack = name_stack(namer, jni, raw);
     sample->link = (struct trace_link){0};
     sample->labels = name_labels(namer, jni, thread, raw, &sample->link);
 }

@@ -8,10 +8,15 @@
 
 struct stack_namer;
 
-/* The profile must outlive it. Without with_tiers, all Java frames are plain, so that the stacks of both walkers fold
- * together. A stack that another profile wanted deeper is cut at max_depth. Returns 0 and the caller owns *out, or
- * -ENOMEM. */
-int stack_namer_create(struct profile *profile, bool with_tiers, uint16_t max_depth, struct stack_namer **out);
+/* What a profile keeps of a stack. The less, the more stacks fold together, and the less each costs. */
+struct frame_detail {
+    uint16_t depth; /* a stack that another profile wanted deeper is cut */
+    bool has_tiers; /* without, all Java frames are plain, as they are from AsyncGetCallTrace */
+    bool has_lines;
+};
+
+/* The profile must outlive it. Returns 0 and the caller owns *out, or -ENOMEM. */
+int stack_namer_create(struct profile *profile, struct frame_detail detail, struct stack_namer **out);
 void stack_namer_destroy(struct stack_namer *namer);
 /* For when addresses may have come to mean something else. */
 void stack_namer_forget(struct stack_namer *namer);

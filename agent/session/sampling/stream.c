@@ -36,7 +36,7 @@ static int renew_profile(struct stream *stream, const struct profile_info *info)
     struct profile_copier *copier = NULL;
     if (profile_create(info, profile_limit_bytes(stream), &profile) < 0 ||
         profile_copier_create(stream->profile, profile, NULL, NULL, &copier) < 0 ||
-        stack_namer_create(profile, stream->limits.with_tiers, stream->limits.depth, &namer) < 0) {
+        stack_namer_create(profile, stream->limits.detail, &namer) < 0) {
         profile_copier_destroy(copier);
         profile_destroy(profile);
         return -ENOMEM;

@@ -10,8 +10,7 @@
 struct stream_limits {
     size_t bytes;
     size_t log_bytes; /* of those; 0 for no log */
-    uint16_t depth;
-    bool with_tiers;
+    struct frame_detail detail;
     bool with_virtual_threads; /* their ids, in the log */
 };
 

@@ -19,8 +19,12 @@ static inline uint64_t word_cache_fold(const uint64_t words[WORD_CACHE_VALUE_WOR
     return words[0] ^ (words[1] << 21 | words[1] >> 43) ^ (words[2] << 42 | words[2] >> 22);
 }
 
+static inline _Atomic uint64_t *word_cache_entry(struct word_cache *cache, uint64_t key) {
+    return cache->entries[hash_word(key) >> (64 - WORD_CACHE_BITS)];
+}
+
 static inline bool word_cache_get(struct word_cache *cache, uint64_t key, void *value) {
-    _Atomic uint64_t *entry = cache->entries[hash_word(key) >> (64 - WORD_CACHE_BITS)];
+    _Atomic uint64_t *entry = word_cache_entry(cache, key);
     const uint64_t words[] = {atomic_load_explicit(&entry[1], memory_order_relaxed),
                               atomic_load_explicit(&entry[2], memory_order_relaxed),
                               atomic_load_explicit(&entry[3], memory_order_relaxed)};
@@ -29,7 +33,7 @@ static inline bool word_cache_get(struct word_cache *cache, uint64_t key, void *
 }
 
 static inline void word_cache_put(struct word_cache *cache, uint64_t key, const void *value) {
-    _Atomic uint64_t *entry = cache->entries[hash_word(key) >> (64 - WORD_CACHE_BITS)];
+    _Atomic uint64_t *entry = word_cache_entry(cache, key);
     uint64_t words[WORD_CACHE_VALUE_WORDS];
     memcpy(words, value, sizeof words);
     atomic_store_explicit(&entry[0], key ^ word_cache_fold(words), memory_order_relaxed);

@@ -15,6 +15,11 @@ static inline bool code_blob_is_live(uintptr_t blob) {
     return peek_u8(blob - jvm_layout.code.block_size + jvm_layout.code.block_used) == 1;
 }
 
+/* HotSpot never uses a compilation's id twice, so code that has been freed and replaced cannot be mistaken. */
+static inline bool code_blob_is_compilation(uintptr_t blob, int32_t compile_id) {
+    return code_blob_is_live(blob) && peek_i32(blob + jvm_layout.nmethod.compile_id) == compile_id;
+}
+
 /* The live blob that has this address within its code, not its header or data; or 0. */
 uintptr_t code_blob_find(uintptr_t pc);
 bool code_blob_name_begins(uintptr_t blob, const char *prefix);

@@ -1,5 +1,4 @@
-/* Two caches make a compiled frame cost a few loads: return address to site, and scope to frame. Both go by the
- * compilation's id, which HotSpot never uses twice, so code that has been freed and replaced cannot be mistaken. */
+/* It has two caches, return address to site and scope to frame. Both go by the compilation's id. */
 #include "sigsafe/hotspot/code_site.h"
 
 #include "sigsafe/arch.h"
@@ -67,21 +66,18 @@ static struct code_site describe_return(uintptr_t pc) {
     return site;
 }
 
-static inline bool recall_site(uintptr_t pc, struct code_site *site) {
-    return word_cache_get(&sites, pc, site) && code_blob_is_live(site->blob) &&
-           peek_i32(site->blob + jvm_layout.nmethod.compile_id) == site->compile_id;
-}
-
 struct code_site code_site_of_return(uintptr_t pc) {
     struct code_site site;
-    return !code_is_interpreter(pc) && pc && recall_site(pc, &site) ? site : describe_return(pc);
+    bool is_known = !code_is_interpreter(pc) && pc && word_cache_get(&sites, pc, &site) &&
+                    code_blob_is_compilation(site.blob, site.compile_id);
+    return is_known ? site : describe_return(pc);
 }
 
 uintptr_t code_site_original_pc(const struct code_site *site, uintptr_t sp) {
     return peek_word(sp + peek_i32(site->blob + jvm_layout.nmethod.original_pc));
 }
 
-static inline uint32_t write_frames(const struct code_site *site, struct raw_frame *frames, uint32_t room) {
+uint32_t code_site_frames(const struct code_site *site, struct raw_frame *frames, uint32_t room) {
     uint32_t count = 0;
     uint64_t offset = site->scope;
     do {
@@ -98,26 +94,5 @@ static inline uint32_t write_frames(const struct code_site *site, struct raw_fra
         memcpy(&frames[count++], words, sizeof *frames);
         offset = words[offsetof(struct scope, caller) / WORD];
     } while (offset && count < MAX_INLINING);
-    return count;
-}
-
-uint32_t code_site_frames(const struct code_site *site, struct raw_frame *frames, uint32_t room) {
-    return write_frames(site, frames, room);
-}
-
-uint32_t code_site_follow_known(struct machine_frame *at, uintptr_t stack_high, struct raw_frame *frames,
-                                uint32_t room) {
-    uint32_t count = 0;
-    struct machine_frame frame = *at;
-    for (struct code_site site; recall_site(frame.pc, &site) && site.is_safepoint && site.frame_bytes &&
-                                frame.sp + site.frame_bytes < stack_high;) {
-        struct machine_frame caller = frame_caller_at(frame.sp + site.frame_bytes);
-        uint32_t added = write_frames(&site, frames + count, room - count);
-        if (added > room - count || !code_cache_contains(caller.pc))
-            break;
-        count += added;
-        frame = caller;
-    }
-    *at = frame;
     return count;
 }

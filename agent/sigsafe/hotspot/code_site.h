@@ -33,9 +33,5 @@ struct code_site code_site_of_instruction(uintptr_t pc);
 uintptr_t code_site_original_pc(const struct code_site *site, uintptr_t sp);
 /* For SITE_NMETHOD: writes its methods, innermost first, and returns how many there are, which may exceed `room`. */
 uint32_t code_site_frames(const struct code_site *site, struct raw_frame *frames, uint32_t room);
-/* Most of a stack is compiled frames at calls that were seen before. From the return address at `at`, writes the
- * methods of such a run, moves `at` to the first frame that needs more care, and returns how many it wrote. */
-uint32_t code_site_follow_known(struct machine_frame *at, uintptr_t stack_high, struct raw_frame *frames,
-                                uint32_t room);
 
 #endif

@@ -15,7 +15,7 @@ struct walk_comparison walk_comparison;
 static EAGER_THREAD_LOCAL uintptr_t confirmed_root;
 
 /* It pays for every frame anew, and our walker next to nothing for one seen before: a deep stack is left to ours. */
-enum { DEEPEST_AGCT_STACK = 200 };
+enum { DEEPEST_AGCT_STACK = 64 };
 static EAGER_THREAD_LOCAL bool was_deep;
 
 /* Nothing in its answer shows the native frames between a foreign downcall and an upcall. Our walker checks one stack

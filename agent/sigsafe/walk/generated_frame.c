@@ -2,6 +2,7 @@
 #include "sigsafe/hotspot/code_cache.h"
 #include "sigsafe/hotspot/code_site.h"
 #include "sigsafe/hotspot/interpreted_frame.h"
+#include "sigsafe/hotspot/known_calls.h"
 #include "sigsafe/hotspot/scope.h"
 #include "sigsafe/walk/incomplete_frame.h"
 #include "sigsafe/walk/walk.h"
@@ -109,11 +110,11 @@ static void step_nmethod(struct walk *walk, struct code_site *site) {
     if (!is_complete) {
         step_incomplete_nmethod(walk, site);
     } else if (begin_java_frame(walk, site->is_native, true)) {
+        uint32_t first = walk->count;
         walk_add_compiled_frames(walk, site);
+        if (site->is_safepoint && !walk->done)
+            known_calls_add(walk->at.pc, site, walk->frames + first, walk->count - first);
         move_to_java_caller(walk, frame_caller_at(walk->at.sp + site->frame_bytes));
-        if (!walk->done)
-            walk->count += code_site_follow_known(&walk->at, walk->thread.stack_high, walk->frames + walk->count,
-                                                  walk->capacity - walk->count);
     }
 }
 
@@ -191,6 +192,13 @@ static void step_entry(struct walk *walk) {
 }
 
 void walk_generated_frame(struct walk *walk) {
+    if (!walk->agct_is_due && java_thread_stack_holds(&walk->thread, walk->at.sp)) {
+        if (walk->interrupted)
+            walk->prefetched = known_calls_prefetch(walk->at.sp, walk->thread.stack_high);
+        else if (!walk->upcall_begin)
+            walk->count += known_calls_follow(&walk->at, walk->thread.stack_high, &walk->prefetched,
+                                              walk->frames + walk->count, walk->capacity - walk->count);
+    }
     struct code_site site =
         walk->interrupted ? code_site_of_instruction(walk->at.pc) : code_site_of_return(walk->at.pc);
     if (site.kind == SITE_DEOPTIMISED) {

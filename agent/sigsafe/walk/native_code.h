@@ -56,7 +56,9 @@ struct unwind_entry {
 
 /* The last function with unwind data that begins at or before this address, or zeros. `segment` may be NULL. */
 struct unwind_entry unwind_entry_find(const struct native_segment *segment, uintptr_t pc);
-/* Asks libunwind, which takes microseconds and a short lock of its own with all signals blocked. */
+/* libunwind takes microseconds, and a short lock of its own with all signals blocked. */
+struct unwind_rule unwind_rule_ask_library(const struct native_segment *segment, uintptr_t pc, uintptr_t fde);
+/* That, unless the rule is a plain one. */
 struct unwind_rule unwind_rule_derive(const struct native_segment *segment, uintptr_t pc);
 
 #endif

@@ -6,7 +6,7 @@
 #include "sigsafe/hotspot/code_cache.h"
 #include "sigsafe/walk/native_code.h"
 
-enum { LARGEST_FRAME_BYTES = 16 << 20, GENERATION_SHIFT = 48 };
+enum { LARGEST_FRAME_BYTES = 16 << 20, GENERATION_SHIFT = 48, PREFETCHED_FRAMES = 32 };
 
 struct native_code native_code;
 
@@ -24,12 +24,22 @@ bool native_code_contains(uintptr_t pc) {
     return native_code_find(pc) != NULL;
 }
 
+/* Relaxed: a stale value is no worse than that of a moment ago, and what a rule leads to is read under the guard. */
+static uint64_t rule_key(uintptr_t pc) {
+    return pc ^ (uint64_t)atomic_load_explicit(&native_code.generation, memory_order_relaxed) << GENERATION_SHIFT;
+}
+
+void native_frame_prefetch(struct machine_frame frame, uintptr_t stack_high) {
+    __builtin_prefetch(word_cache_entry(&rules, rule_key(frame.pc)));
+    for (int left = PREFETCHED_FRAMES; left > 0 && frame.fp >= frame.sp && frame.fp < stack_high - 2 * WORD; left--) {
+        frame = frame_caller_by_pointer(frame.fp);
+        __builtin_prefetch(word_cache_entry(&rules, rule_key(frame.pc - 1)));
+    }
+}
+
 static struct unwind_rule find_rule(uintptr_t pc) {
     struct unwind_rule rule;
-    /* Relaxed: a stale value is no worse than that of a moment ago, and what a rule leads to is read under the guard.
-     */
-    uint64_t key = pc ^ (uint64_t)atomic_load_explicit(&native_code.generation, memory_order_relaxed)
-                            << GENERATION_SHIFT;
+    uint64_t key = rule_key(pc);
     if (key && word_cache_get(&rules, key, &rule))
         return rule;
     const struct native_segment *segment = native_code_find(pc);

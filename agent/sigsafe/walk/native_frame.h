@@ -18,5 +18,7 @@ enum native_step native_frame_step(struct machine_frame *frame, bool interrupted
 /* The last resort. The frame is moved only to what looks like a caller. */
 enum native_step native_frame_follow_pointer(struct machine_frame *frame, bool changes_stack);
 bool native_code_contains(uintptr_t pc);
+/* Begins to fetch the rules of the callers, as far as frame pointers lead to them. Use it under the guard. */
+void native_frame_prefetch(struct machine_frame frame, uintptr_t stack_high);
 
 #endif

@@ -6,6 +6,7 @@
 #include "sigsafe/arch.h"
 #include "sigsafe/guard/guard.h"
 #include "sigsafe/walk/native_code.h"
+#include "sigsafe/walk/plain_rule.h"
 
 enum {
     TAG_REGISTER = 0x20,
@@ -25,7 +26,7 @@ enum { USUAL_HEADER = 0x3B031B01, HEADER_COUNT = 8, HEADER_TABLE = 12, TABLE_ENT
 struct query {
     const struct native_segment *segment;
     uintptr_t pc, fde;
-    bool found, is_signal_return;
+    bool found;
 };
 
 struct unwind_entry unwind_entry_find(const struct native_segment *segment, uintptr_t pc) {
@@ -34,6 +35,9 @@ struct unwind_entry unwind_entry_find(const struct native_segment *segment, uint
     uintptr_t high = header && peek_i32(header) == USUAL_HEADER ? (uint32_t)peek_i32(header + HEADER_COUNT) : 0;
     for (uintptr_t low = 0; low < high;) {
         uintptr_t middle = (low + high) / 2, row = header + HEADER_TABLE + middle * TABLE_ENTRY_BYTES;
+        /* Either way, the next row is on its way while this one is waited for. */
+        __builtin_prefetch((const char *)row - (high - low) / 4 * TABLE_ENTRY_BYTES);
+        __builtin_prefetch((const char *)row + (high - low) / 4 * TABLE_ENTRY_BYTES);
         uintptr_t function = header + (uintptr_t)(intptr_t)peek_i32(row);
         if (function <= pc) {
             entry = (struct unwind_entry){function, header + (uintptr_t)(intptr_t)peek_i32(row + 4)};
@@ -127,17 +131,9 @@ static struct rule_term read_term(unw_cursor_t *cursor, int number) {
     return (struct rule_term){.base = RULE_UNKNOWN};
 }
 
-static void prepare_query(void *context) {
-    struct query *query = context;
-    query->is_signal_return = arch_is_signal_return(query->pc);
-    query->fde = unwind_entry_find(query->segment, query->pc).fde;
-}
-
-struct unwind_rule unwind_rule_derive(const struct native_segment *segment, uintptr_t pc) {
+struct unwind_rule unwind_rule_ask_library(const struct native_segment *segment, uintptr_t pc, uintptr_t fde) {
     struct unwind_rule rule = {.sp.base = RULE_UNKNOWN};
-    struct query query = {.segment = segment, .pc = pc};
-    if (guard_run(prepare_query, &query) && query.is_signal_return)
-        return (struct unwind_rule){.sp.base = RULE_SIGNAL_FRAME};
+    struct query query = {.segment = segment, .pc = pc, .fde = fde};
     unw_cursor_t cursor;
     if (!native_code.address_space || native_code.init_remote(&cursor, native_code.address_space, &query) != 0 ||
         native_code.step(&cursor) < 0 || !query.found)
@@ -150,4 +146,26 @@ struct unwind_rule unwind_rule_derive(const struct native_segment *segment, uint
     if (rule.fp.base == RULE_BELOW_CALLER_SP)
         rule.fp.offset -= rule.sp.addend;
     return rule;
+}
+
+struct attempt {
+    const struct native_segment *segment;
+    uintptr_t pc;
+    struct unwind_entry entry;
+    struct unwind_rule rule;
+    bool has_rule;
+};
+
+static void try_without_library(void *context) {
+    struct attempt *attempt = context;
+    attempt->rule = (struct unwind_rule){.sp.base = RULE_SIGNAL_FRAME};
+    attempt->has_rule = arch_is_signal_return(attempt->pc);
+    attempt->entry = unwind_entry_find(attempt->segment, attempt->pc);
+    attempt->has_rule = attempt->has_rule || plain_rule_read(attempt->entry, attempt->pc, &attempt->rule);
+}
+
+struct unwind_rule unwind_rule_derive(const struct native_segment *segment, uintptr_t pc) {
+    struct attempt attempt = {.segment = segment, .pc = pc};
+    guard_run(try_without_library, &attempt);
+    return attempt.has_rule ? attempt.rule : unwind_rule_ask_library(segment, pc, attempt.entry.fde);
 }

@@ -154,6 +154,10 @@ static void walk_from_start(void *context) {
         else
             walk_end(walk, NULL);
     }
+    if (!code_cache_contains(walk->at.pc) && java_thread_stack_holds(&walk->thread, walk->at.sp))
+        native_frame_prefetch(walk->at, java_thread_stack_holds(&walk->thread, walk->anchor.sp)
+                                            ? walk->anchor.sp
+                                            : walk->thread.stack_high);
     walk_on(walk);
 }
 
@@ -163,6 +167,7 @@ static bool faults_are_blocked(const ucontext_t *context) {
 
 void walk_begin(struct walk *walk, struct walk_start start) {
     walk->count = walk->upcall_begin = 0;
+    walk->prefetched = 0;
     walk->is_imprecise = false;
     walk->cut = NULL;
     walk->done = false;

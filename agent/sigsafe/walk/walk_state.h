@@ -47,6 +47,7 @@ struct walk {
     const ucontext_t *first_context;
     struct machine_frame anchor; /* the Java frame that the native frames ahead lead to; sp is 0 for none */
     uint32_t upcall_begin;       /* where the native frames below the last Java frame begin; 0 for nowhere */
+    uintptr_t prefetched;        /* how far up the stack the known calls have been fetched */
     struct emulator emulator;
 
     uint64_t kernel_pcs[MAX_KERNEL_FRAMES]; /* for the owner */

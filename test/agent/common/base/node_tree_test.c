@@ -22,7 +22,7 @@ TEST(every_pair_keeps_the_id_that_it_got_first) {
             parent = *id;
         }
     }
-    assert_in_range(tree.indexed_count, NODES / 10, NODES / 2);
+    assert_in_range(tree.branch_count, NODES / 10, NODES / 2);
     node_tree_release(&tree);
 }
 
