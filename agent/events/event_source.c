@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "jvm/jvm.h"
 
 #define SOURCE(kind, name, ...) [kind] = &name##_source,
@@ -62,6 +63,11 @@ void event_describe_values(struct profile_info *info, const char *count_type, co
     snprintf(info->values[2].type, sizeof info->values[2].type, "%s", total_type);
     info->value_count = 3;
     info->default_value = 2;
+}
+
+int64_t event_polling_interval_ns(const struct event_run *run) {
+    (void)run;
+    return 20 * MILLISECOND_NS;
 }
 
 void event_append_list_line(struct buffer *text, const char *event, const char *meaning) {

@@ -44,6 +44,8 @@ struct event_source {
     double (*chance)(int64_t size, int64_t interval);
     /* After each drain. May be NULL. */
     void (*tick)(const struct event_run *run, int64_t now_ns);
+    /* How soon the next tick must come, or INT64_MAX; it comes within 150 ms anyway. May be NULL. */
+    int64_t (*tick_interval_ns)(const struct event_run *run);
     /* Appends whole lines for the summary, while running or just after stop. May be NULL. */
     void (*append_notes)(const struct event_run *run, struct buffer *notes);
     /* Before its profile is read: records what it has held back. Returns true if there is more, for another call after
@@ -53,8 +55,7 @@ struct event_source {
     void (*append_list)(int *event_server, struct buffer *text);
     int oldest_jdk; /* 0 for any */
     bool needs_jni;
-    bool needs_jvmti;     /* and so JNI too */
-    bool samples_in_tick; /* which must then come once in each interval */
+    bool needs_jvmti; /* and so JNI too */
 };
 
 /* How the samples of a live kind are followed. Each carries a token, which must be released once, even after stop. */
@@ -76,6 +77,8 @@ void event_sources_append_list(JNIEnv *jni, int *event_server, struct buffer *te
 void event_describe(struct profile_info *info, const char *event, const char *type, const char *unit, int64_t period);
 /* After that, for an event that also counts things: samples/count, then their number, then their total. */
 void event_describe_values(struct profile_info *info, const char *count_type, const char *total_type);
+/* The tick_interval_ns of a source that looks for changes in its tick. */
+int64_t event_polling_interval_ns(const struct event_run *run);
 void event_append_list_line(struct buffer *text, const char *event, const char *meaning);
 
 /* Counts whole intervals from its origin. Starts with that set. */

@@ -2,9 +2,11 @@
 
 #include "base/thread_state.h"
 #include "jvm/jvm.h"
+#include "jvm/method_lookup.h"
 #include "jvm/vm_structs.h"
 #include "sigsafe/record/task_labels.h"
 
+#define VIRTUAL_THREAD "java/lang/VirtualThread"
 enum { NO_STATE = -1 };
 
 /* Their numbers differ between JDKs, and some have fewer. In any other state, a thread waits for a carrier. */
@@ -69,12 +71,17 @@ static bool is_initialised(JNIEnv *jni, jclass class) {
 }
 
 /* JNI's FindClass would initialise it. */
-jclass virtual_threads_find_initialised(JNIEnv *jni, const char *name) {
+static jclass find_boot_class(JNIEnv *jni, const char *name) {
     static jclass (*find)(JNIEnv *, const char *);
     if (!find)
         find = (jclass(*)(JNIEnv *, const char *))vm_structs_symbol("JVM_FindClassFromBootLoader");
     jclass class = find ? find(jni, name) : NULL;
     (*jni)->ExceptionClear(jni);
+    return class;
+}
+
+jclass virtual_threads_find_initialised(JNIEnv *jni, const char *name) {
+    jclass class = find_boot_class(jni, name);
     if (class && is_initialised(jni, class))
         return class;
     (*jni)->DeleteLocalRef(jni, class);
@@ -97,10 +104,25 @@ static bool find_fields(JNIEnv *jni) {
            states[0].number != NO_STATE && virtual_threads_follow_mounts(jni, virtual_class);
 }
 
+/* Asking the JVM is a call of Java code, and this is asked in every round. So the class's state is watched. */
+static bool may_have_been_initialised(JNIEnv *jni) {
+    static uintptr_t state_address;
+    static int last_state = -1;
+    if (!state_address) {
+        jclass class = find_boot_class(jni, VIRTUAL_THREAD);
+        int32_t state_at = vm_structs_offset("InstanceKlass::_init_state");
+        uintptr_t record = state_at < 0 ? 0 : class_lookup(class, VIRTUAL_THREAD);
+        state_address = record ? record + (uintptr_t)state_at : 0;
+        (*jni)->DeleteLocalRef(jni, class);
+    }
+    int state_before = last_state;
+    return !state_address || (last_state = peek_u8(state_address)) != state_before;
+}
+
 bool virtual_threads_are_used(JNIEnv *jni) {
     bool may_have_them = jvm_layout.can[JVM_CONTINUATIONS] || jvm.missing[JVM_CONTINUATIONS];
-    jclass class =
-        jni && use == UNUSED && may_have_them ? virtual_threads_find_initialised(jni, "java/lang/VirtualThread") : NULL;
+    bool may_be_new = jni && use == UNUSED && may_have_them && may_have_been_initialised(jni);
+    jclass class = may_be_new ? virtual_threads_find_initialised(jni, VIRTUAL_THREAD) : NULL;
     if (class) {
         virtual_class = (*jni)->NewGlobalRef(jni, class);
         (*jni)->DeleteLocalRef(jni, class);

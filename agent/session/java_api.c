@@ -57,13 +57,22 @@ static void JNICALL follow_virtual_threads(JNIEnv *jni, jclass agent, jclass vir
         log_line("the samples of virtual threads get no labels: this JVM keeps them in an unknown way");
 }
 
+static pthread_key_t exit_key;
+
+static void on_thread_exit(void *unused) {
+    (void)unused;
+    task_labels_free_own();
+}
+
 static struct task_label_table *map_label_table(void) {
     size_t size = sizeof(struct task_label_table);
     void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (memory == MAP_FAILED)
         return NULL;
     madvise(memory, size, MADV_NOHUGEPAGE);
-    return memory;
+    struct task_label_table *table = memory;
+    table->frees_at_exit = pthread_key_create(&exit_key, on_thread_exit) == 0;
+    return table;
 }
 
 /* Each class loader that has the jar asks, and all get the same table. */
@@ -81,6 +90,8 @@ static jobject JNICALL label_table(JNIEnv *jni, jclass agent) {
 
 static jint JNICALL claim_slot(JNIEnv *jni, jclass agent, jlong virtual_id) {
     (void)jni, (void)agent;
+    if (!virtual_id && task_labels.table->frees_at_exit)
+        pthread_setspecific(exit_key, &exit_key);
     return task_labels_claim(virtual_id);
 }
 

@@ -6,7 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Callable, Iterator, NamedTuple, Sequence
+from typing import Callable, Iterator, NamedTuple
 
 from build_tree import AGENT, ATTACH, BUILD
 from jvms import Jvm
@@ -104,15 +104,6 @@ def first_attach(bench: Bench) -> Rows:
             yield "First attach: growth of the JVM's peak memory, MB", who, jvm.status_mb("VmHWM") - before_mb
 
 
-def cpu_seconds(pid: int, names: Sequence[str] = ()) -> float:
-    """Of the living threads with these names, or of them all."""
-    return sum(
-        int((task / "schedstat").read_text().split()[0]) / 1e9
-        for task in Path(f"/proc/{pid}/task").iterdir()
-        if not names or (task / "comm").read_text().strip() in names
-    )
-
-
 class Cost(NamedTuple):
     handlers_ms: float  # with the kernel's part
     threads_ms: float
@@ -132,8 +123,8 @@ def whole_cost(bench: Bench, who: str, arguments: list[str], seconds: int, inter
     with Jvm(bench.jdk, arguments, FIXED_HEAP, bench.folder, environment) as jvm:
         time.sleep(2)
         helping_s, all_s, before_mb = (
-            cpu_seconds(jvm.pid, HELPING_THREADS),
-            cpu_seconds(jvm.pid),
+            jvm.cpu_s(HELPING_THREADS),
+            jvm.cpu_s(),
             jvm.status_mb("VmHWM"),
         )
         run = attach(bench, who, jvm, seconds, interval)
@@ -141,9 +132,9 @@ def whole_cost(bench: Bench, who: str, arguments: list[str], seconds: int, inter
         signals, handler_ns, thread_ns = struct.unpack("3q", meter.read_bytes())
         return Cost(
             handler_ns / 1e6 + signals * floor_us / 1000,
-            thread_ns / 1e6 + (cpu_seconds(jvm.pid, HELPING_THREADS) - helping_s) * 1000,
+            thread_ns / 1e6 + (jvm.cpu_s(HELPING_THREADS) - helping_s) * 1000,
             run.launcher_cpu_s * 1000,
-            (cpu_seconds(jvm.pid) - all_s) * 1000,
+            (jvm.cpu_s() - all_s) * 1000,
             jvm.status_mb("VmHWM") - before_mb + run.launcher_peak_mb,
         )
 

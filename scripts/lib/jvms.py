@@ -75,6 +75,14 @@ class Jvm:
     def status_mb(self, field: str) -> float:
         return status_mb(self.pid, field)
 
+    def cpu_s(self, thread_names: Optional[Sequence[str]] = None) -> float:
+        """Of the whole process, or of its living threads whose names begin like one of these."""
+        if thread_names is None:
+            return time.clock_gettime(~self.pid << 3 | 2)  # as clock_getcpuclockid makes it
+        return sum(int((task / "schedstat").read_text().split()[0]) / 1e9
+                   for task in Path(f"/proc/{self.pid}/task").iterdir()
+                   if (task / "comm").read_text().startswith(tuple(thread_names)))
+
     def end(self) -> None:
         """Fails unless the JVM is still running and shuts down in order."""
         self.process.terminate()

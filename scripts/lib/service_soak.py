@@ -32,13 +32,13 @@ def start_service(home: Path, folder: Path, name: str) -> Jvm:
     return Jvm(home, ["-cp", f"{jars}:{jars}/*", "Store", str(folder / name)], flags, folder)
 
 
-def load(port: int, is_over: threading.Event) -> Timings:
+def load(port: int, is_over: threading.Event, requests_per_s: float = REQUESTS_PER_S) -> Timings:
     """Poisson arrivals. Time counts from when a request was due, so that a stall counts for all that it holds up."""
     timings = []
     with socket.create_connection(("127.0.0.1", port)) as connection:
         due = time.monotonic()
         while not is_over.is_set():
-            due += random.expovariate(REQUESTS_PER_S / CONNECTIONS)
+            due += random.expovariate(requests_per_s / CONNECTIONS)
             time.sleep(max(0.0, due - time.monotonic()))
             connection.sendall(b"GET /order HTTP/1.1\r\nHost: store\r\n\r\n")
             reply = b""
@@ -50,8 +50,8 @@ def load(port: int, is_over: threading.Event) -> Timings:
     return timings
 
 
-def cpu_s(jvm: Jvm) -> float:
-    return time.clock_gettime(~jvm.pid << 3 | 2)  # as clock_getcpuclockid makes it
+def port_of(jvm: Jvm) -> int:
+    return int(find(r"^ready (\d+)", jvm.log.read_text()))
 
 
 def print_latencies(title: str, both: list[Timings], begin: float, end: float) -> None:
@@ -77,13 +77,13 @@ def profile(jvms: list[Jvm], seconds: float, folder: Path) -> None:
     subprocess.run([ATTACH, "record", "--dir", folder / "recorded", pid], check=True, capture_output=True)
     timed = [str(ATTACH), "-d", f"{seconds:.0f}", "-f", str(folder / "timed.pb.gz"), pid]
     with pushing(folder, ["-e", "cpu,alloc,lock", pid]) as push, running(timed, folder / "timed.log", "") as run:
-        began, cpu_before = time.monotonic(), [cpu_s(jvm) for jvm in jvms]
+        began, cpu_before = time.monotonic(), [jvm.cpu_s() for jvm in jvms]
         for third in 1, 2, 3:
             time.sleep(began + third * (seconds - 2) / 3 - time.monotonic())
             print(f"after {time.monotonic() - began:4.0f} s: JVM {jvms[0].status_mb('RssAnon'):.0f} MB against "
                   f"{jvms[1].status_mb('RssAnon'):.0f}; push {sum(usage_of(push.pid).memory_mb.values()):.1f} MB, "
                   f"timed run {sum(usage_of(run.pid).memory_mb.values()):.1f} MB", flush=True)
-        used = [cpu_s(jvm) - before for jvm, before in zip(jvms, cpu_before)]
+        used = [jvm.cpu_s() - before for jvm, before in zip(jvms, cpu_before)]
         print(f"CPU time: JVM {used[0]:.1f} s against {used[1]:.1f} ({used[0] / used[1]:.3f}); push "
               f"{usage_of(push.pid).cpu_s:.1f} s, timed run {usage_of(run.pid).cpu_s:.1f} s")
         print("push: " + ", ".join(f"{push.total(f'samples_{what}total')} {what.rstrip('_') or 'samples'}"
@@ -97,8 +97,7 @@ def run_service(home: Path, seconds: float, folder: Path) -> None:
     is_over = threading.Event()
     with start_service(home, folder, "profiled") as profiled, start_service(home, folder, "twin") as twin, \
             ThreadPoolExecutor(2 * CONNECTIONS) as pool:
-        ports = [int(find(r"^ready (\d+)", jvm.log.read_text())) for jvm in (profiled, twin)]
-        loads = [[pool.submit(load, port, is_over) for _ in range(CONNECTIONS)] for port in ports]
+        loads = [[pool.submit(load, port_of(jvm), is_over) for _ in range(CONNECTIONS)] for jvm in (profiled, twin)]
         try:
             time.sleep(WARM_UP_S + CONTROL_S)
             began = time.monotonic()

@@ -18,10 +18,6 @@ REFERENCE, CONTROL, PEER, CPROF = "reference", "no profile", "async-profiler", "
 FLAGS = ["-Xms256m", "-Xmx256m", "-Xmn16m", "-XX:+AlwaysPreTouch", "-XX:+UseSerialGC"]
 
 
-def process_cpu_ns(pid: int) -> int:
-    return time.clock_gettime_ns(~pid << 3 | 2)  # as clock_getcpuclockid makes it
-
-
 def spread(values: Sequence[float], digits: int = 3) -> str:
     return f"{statistics.median(values):.{digits}f} ({min(values):.{digits}f}-{max(values):.{digits}f})"
 
@@ -37,8 +33,8 @@ class SharedCore(ExitStack):
                                                          prefix=core)) for name, tally in self.tallies.items()}
             self.push(started.pop_all())
 
-    def read(self, name: str) -> tuple[int, int]:
-        return sum(struct.unpack("512q", self.tallies[name].read_bytes())), process_cpu_ns(self.jvms[name].pid)
+    def read(self, name: str) -> tuple[int, float]:
+        return sum(struct.unpack("512q", self.tallies[name].read_bytes())), self.jvms[name].cpu_s()
 
     def costs(self, settle_s: float, seconds: float) -> dict[str, float]:
         """Each JVM's CPU time for a piece of work, over the reference's."""
@@ -46,8 +42,8 @@ class SharedCore(ExitStack):
         before = {name: self.read(name) for name in self.jvms}
         time.sleep(seconds)
         after = {name: self.read(name) for name in self.jvms}
-        each_ns = {name: (after[name][1] - cpu_ns) / (after[name][0] - work) for name, (work, cpu_ns) in before.items()}
-        return {name: ns / each_ns[REFERENCE] for name, ns in each_ns.items()}
+        each_s = {name: (after[name][1] - cpu_s) / (after[name][0] - work) for name, (work, cpu_s) in before.items()}
+        return {name: cost / each_s[REFERENCE] for name, cost in each_s.items()}
 
     def attach(self, name: str, words: str, launcher: Path = ATTACH) -> None:
         done = subprocess.run([launcher, *words.split(), str(self.jvms[name].pid)], cwd=self.folder,

@@ -10,11 +10,14 @@ import java.util.zip.Inflater;
  * Serves made-up requests, which compute, allocate on the heap and with malloc, and share two locks.
  *
  * <p>Usage: {@code Mixed THREADS [CHURN_SECONDS]}. Prints "ready", and counts requests in a Tally until its input ends. With
- * CHURN_SECONDS it runs Churn beside them. With -Dcrowded=true, one request in 16 gives up its core while it holds a
+ * CHURN_SECONDS it runs Churn beside them. With -Dcrowded=true, one request in 256 sleeps while it holds a
  * lock, so that there are waits even on a single core; and 200 more threads are idle.
  */
 public class Mixed {
     static final boolean IS_CROWDED = Boolean.getBoolean("crowded");
+    /** A benchmark wants few, so that no full collection lands in some measurements and not in others. */
+    static final int CACHED = Integer.getInteger("cached", 1000);
+    static final long PAUSE_NS = 200_000;
     static final ReentrantLock LOCK = new ReentrantLock();
     static final Map<Integer, List<String>> CACHE = new HashMap<>();
     static volatile long sink;
@@ -29,14 +32,14 @@ public class Mixed {
         for (int i = 0; i < 100; i++) words.add(Long.toString(compute(request + i, 20)));
         new Inflater().end();
         synchronized (CACHE) {
-            CACHE.put(request % 1000, words);
+            CACHE.put(request % CACHED, words);
             sink = compute(request, 500);
-            if (IS_CROWDED && request % 32 == 0) Thread.yield();
+            if (IS_CROWDED && request % 512 == 0) LockSupport.parkNanos(PAUSE_NS);
         }
         LOCK.lock();
         try {
             sink = compute(request, 500);
-            if (IS_CROWDED && request % 32 == 16) Thread.yield();
+            if (IS_CROWDED && request % 512 == 256) LockSupport.parkNanos(PAUSE_NS);
         } finally {
             LOCK.unlock();
         }

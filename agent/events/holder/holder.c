@@ -137,6 +137,10 @@ static void tick(const struct event_run *run, int64_t now_ns) {
     }
 }
 
+static int64_t tick_interval_ns(const struct event_run *run) {
+    return run->interval;
+}
+
 static const char *find_obstacle(JNIEnv *jni) {
     const char *obstacle = waiting_thread_prepare();
     return obstacle || !jni ? obstacle : owners_prepare(jni);
@@ -178,7 +182,7 @@ static void append_notes(const struct event_run *run, struct buffer *notes) {
 }
 
 const struct event_source holder_source = {.needs_jvmti = true,
-                                           .samples_in_tick = true,
+                                           .tick_interval_ns = tick_interval_ns,
                                            .find_obstacle = find_obstacle,
                                            .start = start,
                                            .stop = stop,

@@ -7,10 +7,12 @@
 #include "sigsafe/guard/guard.h"
 #include "sigsafe/record/recorder.h"
 
-enum { SLOT_BITS = 13, SLOT_COUNT = 1 << SLOT_BITS, PROBED_SLOTS = 64 };
+enum { SLOT_BITS = 13, SLOT_COUNT = 1 << SLOT_BITS, PROBED_SLOTS = 64, GROUP_SLOTS = 8 };
 
 /* A key is a negated tid, or the id of a virtual thread; 0 is a free slot. */
 static _Atomic int64_t keys[SLOT_COUNT];
+/* Of a cache line of keys: whether any has ever been in use. A round reads only those lines. */
+static _Atomic bool is_group_used[SLOT_COUNT / GROUP_SLOTS];
 static struct slot {
     _Atomic uintptr_t monitor; /* of a virtual thread, which may leave its carrier */
     /* Most parked threads are a pool's idle ones. They are looked at once for each park. */
@@ -32,6 +34,8 @@ static int find(int64_t key, int64_t wanted) {
 static void enter(int64_t key, uintptr_t monitor) {
     for (int index; (index = find(key, 0)) >= 0;) {
         if (atomic_compare_exchange_strong(&keys[index], &(int64_t){0}, key)) {
+            if (!is_group_used[index / GROUP_SLOTS])
+                is_group_used[index / GROUP_SLOTS] = true;
             slots[index].monitor = monitor;
             slots[index].wait_number++;
             return;
@@ -122,7 +126,9 @@ static void visit_early_ones(JNIEnv *jni, waiter_visitor *visit, void *context) 
 void waiters_visit(JNIEnv *jni, waiter_visitor *visit, void *context) {
     visit_early_ones(jni, visit, context);
     for (int i = 0; i < SLOT_COUNT; i++) {
-        int64_t key = atomic_load_explicit(&keys[i], memory_order_relaxed);
+        bool is_used = atomic_load_explicit(&is_group_used[i / GROUP_SLOTS], memory_order_relaxed);
+        int64_t key = is_used ? atomic_load_explicit(&keys[i], memory_order_relaxed) : 0;
+        i |= is_used ? 0 : GROUP_SLOTS - 1;
         if (!key)
             continue;
         struct slot *slot = &slots[i];

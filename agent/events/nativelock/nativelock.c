@@ -89,5 +89,9 @@ static void tick(const struct event_run *run, int64_t now_ns) {
     import_hooks_catch_up();
 }
 
-const struct event_source nativelock_source = {
-    .start = start, .stop = stop, .set_interval = set_interval, .chance = chance_of_wait, .tick = tick};
+const struct event_source nativelock_source = {.start = start,
+                                               .stop = stop,
+                                               .set_interval = set_interval,
+                                               .chance = chance_of_wait,
+                                               .tick = tick,
+                                               .tick_interval_ns = event_polling_interval_ns};

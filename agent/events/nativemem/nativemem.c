@@ -260,5 +260,6 @@ const struct event_source nativemem_source = {.start = start,
                                               .set_interval = set_interval,
                                               .chance = chance_of_size,
                                               .tick = tick,
+                                              .tick_interval_ns = event_polling_interval_ns,
                                               .append_notes = append_notes};
 const struct token_keeper nativemem_tokens = {is_live, copy, release};

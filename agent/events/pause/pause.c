@@ -67,6 +67,10 @@ static void tick(const struct event_run *run, int64_t now_ns) {
     }
 }
 
+static int64_t tick_interval_ns(const struct event_run *run) {
+    return has_log ? INT64_MAX : event_polling_interval_ns(run);
+}
+
 static const char *find_obstacle(JNIEnv *jni) {
     (void)jni;
     return safepoint_log_is_possible() || perf_counters_of_safepoints()
@@ -124,6 +128,7 @@ const struct event_source pause_source = {.needs_jni = true,
                                           .set_interval = set_interval,
                                           .chance = chance_of_wait,
                                           .tick = tick,
+                                          .tick_interval_ns = tick_interval_ns,
                                           .flush = flush,
                                           .append_notes = append_notes,
                                           .append_list = append_list};

@@ -95,6 +95,7 @@ const struct event_source trace_source = {.needs_jvmti = true,
                                           .deselect = deselect_methods,
                                           .chance = chance_of_wait,
                                           .tick = tick_spans,
+                                          .tick_interval_ns = event_polling_interval_ns,
                                           .append_notes = append_span_notes,
                                           .append_list = list_spans};
 
@@ -173,5 +174,6 @@ const struct event_source calls_source = {.needs_jvmti = true,
                                           .select = select_methods,
                                           .deselect = deselect_methods,
                                           .tick = tick_spans,
+                                          .tick_interval_ns = event_polling_interval_ns,
                                           .append_notes = append_call_notes,
                                           .append_list = list_calls};

@@ -10,6 +10,7 @@
 #include "events/wall/virtual_waits.h"
 #include "events/wall/waiting_thread.h"
 #include "events/wall/wall_rounds.h"
+#include "jvm/virtual_threads.h"
 #include "sigsafe/handlers/wall_signal.h"
 #include "sigsafe/record/recorder.h"
 
@@ -75,6 +76,10 @@ static void tick(const struct event_run *run, int64_t now_ns) {
     virtual_waits_tick(run, now_ns);
 }
 
+static int64_t tick_interval_ns(const struct event_run *run) {
+    return virtual_threads_are_used(run->jni) ? event_polling_interval_ns(run) : INT64_MAX;
+}
+
 /* Records the time that idle threads have not been given yet. A sampler that cannot keep up holds its lock nearly
  * always; then that is done a little later. */
 static bool flush(void) {
@@ -99,5 +104,9 @@ static void append_notes(const struct event_run *run, struct buffer *notes) {
                       tally.unsampled_threads, WALL_MAX_THREADS);
 }
 
-const struct event_source wall_source = {
-    .start = start, .stop = stop, .tick = tick, .append_notes = append_notes, .flush = flush};
+const struct event_source wall_source = {.start = start,
+                                         .stop = stop,
+                                         .tick = tick,
+                                         .tick_interval_ns = tick_interval_ns,
+                                         .append_notes = append_notes,
+                                         .flush = flush};

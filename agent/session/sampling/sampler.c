@@ -17,11 +17,12 @@
 /* Soon enough to name methods before their classes are unloaded. */
 #define SHORTEST_DRAIN_NS (20 * MILLISECOND_NS)
 #define LONGEST_DRAIN_NS (100 * MILLISECOND_NS)
-enum { SAMPLES_PER_DRAIN = 50 };
+enum { SAMPLES_PER_DRAIN = 100 };
 
 static struct sampler_client *clients;
 static uint64_t modules_version;
 static bool makes_method_ids;
+static int64_t ticked_ns, samples_since_tick;
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `stream` is declared here
 #define FOR_EACH_STREAM(stream)                                                                                        \
@@ -66,6 +67,7 @@ void sampler_drain(JNIEnv *jni) {
     uint64_t end = recorder.ring.written;
     for (const struct raw_sample *raw; recorder.ring.read < end && (raw = ring_peek(&recorder.ring));) {
         offer(jni, raw);
+        samples_since_tick++;
         ring_release(&recorder.ring);
     }
     ring_rewind(&recorder.ring);
@@ -80,6 +82,16 @@ void sampler_flush(JNIEnv *jni) {
     sampler_drain(jni);
 }
 
+/* A wake costs as much as several samples, so where samples are few it comes seldom. */
+static int64_t choose_drain_ns(int64_t now_ns) {
+    int64_t drain_ns = samples_since_tick ? (now_ns - ticked_ns) / samples_since_tick * SAMPLES_PER_DRAIN : INT64_MAX;
+    ticked_ns = now_ns;
+    samples_since_tick = 0;
+    return drain_ns < SHORTEST_DRAIN_NS || stack_namer_has_missed_a_name() ? SHORTEST_DRAIN_NS
+           : drain_ns < LONGEST_DRAIN_NS                                   ? drain_ns
+                                                                           : LONGEST_DRAIN_NS;
+}
+
 int64_t sampler_tick(JNIEnv *jni) {
     if (!clients)
         return -1;
@@ -88,18 +100,12 @@ int64_t sampler_tick(JNIEnv *jni) {
     int64_t now_ns = clock_monotonic_ns();
     threads_tick(jni, now_ns);
     method_ids_tick(jni);
-    bool has_virtual_threads = sources_cpu_interval_ns() == 0 && virtual_threads_are_used(jni);
     sources_tick(jni, now_ns);
+    int64_t drain_ns = choose_drain_ns(now_ns), round_ns = sources_tick_interval_ns(jni);
+    if (round_ns == INT64_MAX)
+        return drain_ns;
     /* At random, so that what is sampled here cannot beat with a periodic task. */
-    int64_t round_ns = sources_tick_interval_ns();
-    if (round_ns < INT64_MAX || has_virtual_threads)
-        return (int64_t)((0.5 + chance_uniform()) *
-                         (double)(round_ns < SHORTEST_DRAIN_NS ? round_ns : SHORTEST_DRAIN_NS));
-    /* A wake costs as much as a sample, so where samples are few it comes only after several. */
-    int64_t interval_ns = stack_namer_has_missed_a_name() ? 0 : sources_cpu_interval_ns();
-    return interval_ns < SHORTEST_DRAIN_NS / SAMPLES_PER_DRAIN  ? SHORTEST_DRAIN_NS
-           : interval_ns < LONGEST_DRAIN_NS / SAMPLES_PER_DRAIN ? interval_ns * SAMPLES_PER_DRAIN
-                                                                : LONGEST_DRAIN_NS;
+    return (int64_t)((0.5 + chance_uniform()) * (double)(round_ns < drain_ns ? round_ns : drain_ns));
 }
 
 static const struct sampling_options *find_named_walker(void) {
@@ -155,8 +161,10 @@ int sampler_join(struct sampler_client *client, JNIEnv *jni, int wake_fd, struct
     }
     LL_PREPEND(clients, client);
     follow_clients(jni);
-    if (is_first)
+    if (is_first) {
+        ticked_ns = clock_monotonic_ns();
         threads_start(jni);
+    }
     return 0;
 }
 

@@ -163,21 +163,14 @@ bool sources_flush(void) {
     return has_more;
 }
 
-int64_t sources_tick_interval_ns(void) {
+int64_t sources_tick_interval_ns(JNIEnv *jni) {
     int64_t shortest_ns = INT64_MAX;
-    for (uint32_t id = 0; id < SOURCE_COUNT; id++)
-        if (sources[id].is_running && type_of(id)->samples_in_tick && sources[id].interval < shortest_ns)
-            shortest_ns = sources[id].interval;
-    return shortest_ns;
-}
-
-int64_t sources_cpu_interval_ns(void) {
-    int64_t shortest_ns = 0;
-    for (const struct source *source = sources; source < sources + SOURCE_COUNT; source++) {
-        if (source->is_running && strcmp(source->info.period_type.type, "cpu") != 0)
-            return 0;
-        if (source->is_running && (!shortest_ns || source->interval < shortest_ns))
-            shortest_ns = source->interval;
+    for (uint32_t id = 0; id < SOURCE_COUNT; id++) {
+        if (!sources[id].is_running || !type_of(id)->tick_interval_ns)
+            continue;
+        struct event_run run = run_of(id, jni);
+        int64_t interval_ns = type_of(id)->tick_interval_ns(&run);
+        shortest_ns = interval_ns < shortest_ns ? interval_ns : shortest_ns;
     }
     return shortest_ns;
 }

@@ -30,9 +30,7 @@ enum event_kind source_kind(uint32_t source);
 /* As in struct event_source, for all that are running. */
 void sources_tick(JNIEnv *jni, int64_t now_ns);
 bool sources_flush(void);
-/* The shortest interval of those that sample in their tick, or INT64_MAX. */
-int64_t sources_tick_interval_ns(void);
-/* If all that are running count CPU time, their shortest interval; else 0. */
-int64_t sources_cpu_interval_ns(void);
+/* How soon the most pressing of them wants its next tick, or INT64_MAX. */
+int64_t sources_tick_interval_ns(JNIEnv *jni);
 
 #endif

@@ -33,6 +33,15 @@ int32_t task_labels_claim(int64_t virtual_id) {
     return way < 0 ? -1 : way * TASK_LABEL_BUCKETS + bucket;
 }
 
+void task_labels_free_own(void) {
+    int32_t bucket = bucket_of(task_labels_platform_task);
+    int32_t way = task_labels_platform_task ? way_of(task_labels.table->owners[bucket], task_labels_platform_task) : -1;
+    if (way >= 0) {
+        task_labels.table->slots[way][bucket].size = 0;
+        task_labels.table->owners[bucket][way] = 0;
+    }
+}
+
 struct query {
     uintptr_t java_thread;
     int64_t task;

@@ -36,6 +36,7 @@ struct task_label_table {
     _Atomic int64_t owners[TASK_LABEL_BUCKETS][TASK_LABEL_WAYS];
     struct task_label_slot slots[TASK_LABEL_WAYS][TASK_LABEL_BUCKETS]; /* by way, so that few pages are touched */
     _Atomic uint32_t is_traced; /* for some key; an older agent's table ends before it */
+    uint32_t frees_at_exit;     /* a platform thread's slot, so Java code may keep that while it has no labels */
 };
 
 struct task_labels {
@@ -52,6 +53,8 @@ extern EAGER_THREAD_LOCAL int64_t task_labels_platform_task;
 /* The slot that this virtual thread owns, or with 0 the current platform thread; it takes one if it has none. Returns
  * way * TASK_LABEL_BUCKETS + bucket, or -1 if the bucket is full. The owner frees it by storing 0 in `owners`. */
 int32_t task_labels_claim(int64_t virtual_id);
+/* Frees the slot of the current platform thread, if it has one. */
+void task_labels_free_own(void);
 
 struct task_label_text {
     const char *bytes;

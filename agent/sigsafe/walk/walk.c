@@ -171,7 +171,8 @@ void walk_begin(struct walk *walk, struct walk_start start) {
     walk->is_imprecise = false;
     walk->cut = NULL;
     walk->done = false;
-    walk->agct_is_due = walk->mode != WALK_VM;
+    /* It is made for signals. At an event every frame is complete, and our walker needs no second opinion. */
+    walk->agct_is_due = walk->mode == WALK_COMPARE || (walk->mode == WALK_AGCT_FIRST && start.context);
     walk->thread = (struct java_thread){0};
     walk->anchor = (struct machine_frame){0};
     walk->context = walk->first_context = start.context;

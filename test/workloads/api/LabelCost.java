@@ -7,7 +7,8 @@ import java.util.concurrent.ExecutorService;
  */
 public class LabelCost {
     static final String[] ENDPOINTS = {"/orders", "/stock", "/customers", "/search"};
-    static final String[] TRACES = {"4bf92f3577b34da6a3ce929d0e0e4736", "0af7651916cd43dd8448eb211c80319c"};
+    static final String[] TRACES = new java.util.Random(1).longs(1 << 15)
+            .mapToObj(id -> String.format("%016x%016x", id, id * 31)).toArray(String[]::new);
     static final ThreadLocal<String> plain = new ThreadLocal<>();
 
     static void label(String key, String[] values, int calls) {
