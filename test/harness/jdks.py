@@ -5,6 +5,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
+
 
 class Jdk:
     def __init__(self, home):
@@ -18,6 +20,11 @@ class Jdk:
 
     def __repr__(self):
         return f"jdk{self.version}"
+
+
+def need_virtual_threads(jdk):
+    if jdk.version < 21:
+        pytest.skip(f"JDK {jdk.version} has no virtual threads")
 
 
 def _homes():

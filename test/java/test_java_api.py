@@ -6,7 +6,7 @@ import pytest
 
 from build_tree import HELPERS, JAR, ROOT
 from harness.build import agent, attach, run
-from harness.jdks import CHECKED_JNI, JDKS
+from harness.jdks import CHECKED_JNI, JDKS, need_virtual_threads
 from harness.labelled import figures, labelled_samples
 from harness.launching import agent_copies, refusal
 from harness.processes import wait_until
@@ -49,11 +49,6 @@ def all_events(jdk):
     if jdk.version >= 11:
         events["alloc"] = "alloc=128k"
     return agent(f"start,{','.join(events.values())},file=%e.pb.gz"), [f"{event}.pb.gz" for event in events]
-
-
-def need_virtual_threads(jdk):
-    if jdk.version < 21:
-        pytest.skip(f"JDK {jdk.version} has no virtual threads")
 
 
 @pytest.fixture(scope="module")
@@ -174,6 +169,20 @@ def test_labels_follow_virtual_threads(jvm, jdk, tmp_path, collector):
     for file in files:
         # While it is being mounted or unmounted, a virtual thread's frames are there but it is not the current thread.
         assert_each_task_has_its_own(tmp_path / file, unlabelled_share=0.25)
+
+
+def test_a_thread_that_ends_gives_its_place_in_the_table_back(jvm, any_jdk):
+    assert figures(jvm(any_jdk, "Tasks", "forget", classpath=CLASSPATH, ready=None).wait())["overflows"] == 0
+
+
+def test_labels_that_come_again_and_again_keep_their_text(jvm, any_jdk, tmp_path):
+    flags = [agent("start,interval=1ms,file=out.pb.gz")]
+    jvm(any_jdk, "Tasks", "repeat", classpath=CLASSPATH, flags=flags, ready=None).wait()
+    samples = labelled_samples(tmp_path / "out.pb.gz")
+    for method, labels in {"first": {"k": "a-z"}, "second": {"k": "b-z", "user": "Zo\u00eb " * 9},
+                           "third": {"other": "a-z"}}.items():
+        seen = [task_labels(sample) for sample in samples if f"Tasks.{method}" in sample.frames]
+        assert seen and all(each == labels for each in seen), (method, seen)
 
 
 def test_too_many_labelled_threads_are_counted(jvm):

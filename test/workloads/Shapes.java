@@ -47,6 +47,10 @@ public class Shapes {
         return thread;
     }
 
+    static void copy(byte[] from, byte[] to) {
+        for (int i = 0; i < 100; i++) System.arraycopy(from, i, to, 0, from.length - i);
+    }
+
     /** Half the time in reads of this many bytes, which no signal cuts short, and half in Java. */
     static void syscalls(long nanos, int bytes) {
         try (RandomAccessFile holes = new RandomAccessFile("holes", "rw")) {
@@ -132,6 +136,10 @@ public class Shapes {
         switch (shape) {
         case "syscalls":
             started("worker", () -> syscalls(nanos, n)).join();
+            break;
+        case "copy":
+            byte[] from = new byte[1 << 16], to = from.clone();
+            for (long end = cpuNanos() + nanos; cpuNanos() < end; ) copy(from, to);
             break;
         case "short":
             while (spent.get() < nanos) started("worker", () -> burn(2_000_000)).join();

@@ -159,8 +159,8 @@ bool plain_rule_read(struct unwind_entry entry, uintptr_t pc, struct unwind_rule
     program.at += augmentation_bytes;
     const struct row *row = &program.row;
     if (pc - entry.function >= code_bytes || !run(&program) || row->cfa_register >= DWARF_PC ||
-        (!row->saved_pc && program.pc_register >= DWARF_PC) || !is_small(row->cfa_offset) || !is_small(row->saved_fp) ||
-        !is_small(row->saved_pc))
+        program.pc_register > DWARF_PC || (!row->saved_pc && program.pc_register == DWARF_PC) ||
+        !is_small(row->cfa_offset) || !is_small(row->saved_fp) || !is_small(row->saved_pc))
         return false;
     *rule = (struct unwind_rule){{.offset = (int32_t)row->cfa_offset, .base = (uint8_t)row->cfa_register},
                                  term_of(row, row->saved_pc, program.pc_register),

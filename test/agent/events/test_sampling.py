@@ -54,6 +54,13 @@ def test_the_file_is_written_however_the_jvm_ends(jdk, jvm, tmp_path, ending):
     assert counted == approx_cpu_ms(cpu_ns / MILLISECOND, rel=0.07)
 
 
+@pytest.mark.parametrize("options, frame", [([], r"Split\.main"), (["--lines"], r"Split\.main:\d+"),
+                                            (["-a"], r"Split\.main_\[[01j]\]")])
+def test_the_collapsed_stacks_of_a_timed_run_have_what_was_asked_for(any_jdk, jvm, options, frame):
+    text = attach("-d", "300ms", "-i", "1ms", "-o", "collapsed", *options, jvm(any_jdk, "Split", 600).pid).stdout
+    assert re.search(f"^{frame};", text, re.MULTILINE), text
+
+
 def test_a_command_for_profiler_sh_runs_as_typed(any_jdk, jvm, spawn, tmp_path):
     process = jvm(any_jdk, "Split", "600")
     collect(spawn, process, 0.5, *"-i 1000000 -f prof.txt -o summary,traces=200,flat=200,collapsed=samples -e cpu "

@@ -2,6 +2,7 @@
 
 #include "harness/unit.h"
 #include "sigsafe/guard/word_cache.h"
+#include "sigsafe/hotspot/call_cache.h"
 
 enum { THREADS = 4, ROUNDS = 200000, KEYS = 3 };
 
@@ -66,10 +67,58 @@ TEST(every_mixture_of_two_entries_is_a_miss) {
     }
 }
 
+static struct call_cache calls;
+
+static void put_call(uintptr_t pc, uint16_t count) {
+    struct raw_frame methods[CALL_CACHE_MAX_METHODS];
+    for (uint16_t i = 0; i < count; i++)
+        methods[i] = (struct raw_frame){.id = pc + i, .bci = (uint16_t)pc};
+    call_cache_put(&calls, pc, &(struct known_call){pc, (int32_t)pc, 4, count}, methods);
+}
+
+static bool has_call(uintptr_t pc, uint32_t room) {
+    struct known_call call;
+    struct raw_frame methods[CALL_CACHE_MAX_METHODS];
+    if (!call_cache_get(&calls, pc, &call, methods, room))
+        return false;
+    assert_true(call.blob == pc && call.method_count > 0);
+    for (uint16_t i = 0; i < call.method_count; i++)
+        assert_int_equal(methods[i].id, pc + i);
+    return true;
+}
+
+static uintptr_t address_after(uintptr_t pc, const _Atomic uint64_t *entry) {
+    while (call_cache_entry(&calls, ++pc) != entry)
+        continue;
+    return pc;
+}
+
+TEST(a_call_is_a_miss_if_it_is_torn_or_a_neighbour_has_overwritten_its_end) {
+    enum { METHODS = 3, WORDS = CALL_HEADER_WORDS + 2 * METHODS };
+    _Atomic uint64_t *entry = call_cache_entry(&calls, 1);
+    const uintptr_t pcs[] = {1, address_after(1, entry)};
+    uint64_t entries[2][WORDS];
+    for (int writer = 0; writer < 2; writer++) {
+        put_call(pcs[writer], METHODS);
+        for (int i = 0; i < WORDS; i++)
+            entries[writer][i] = entry[i];
+    }
+    for (int mixture = 0; mixture < 1 << WORDS; mixture++) {
+        for (int i = 0; i < WORDS; i++)
+            entry[i] = entries[mixture >> i & 1][i];
+        assert_int_equal(has_call(pcs[0], METHODS), mixture == 0);
+        assert_int_equal(has_call(pcs[1], METHODS), mixture == (1 << WORDS) - 1);
+    }
+    assert_false(has_call(pcs[1], METHODS - 1));
+    put_call(address_after(1, entry + CALL_CACHE_LINE_WORDS), 1);
+    assert_false(has_call(pcs[1], METHODS));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_that_fight_over_an_entry_get_their_own_value_or_none),
         cmocka_unit_test(every_mixture_of_two_entries_is_a_miss),
+        cmocka_unit_test(a_call_is_a_miss_if_it_is_torn_or_a_neighbour_has_overwritten_its_end),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

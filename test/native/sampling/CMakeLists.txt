@@ -30,3 +30,6 @@ target_link_libraries(bench_meter PRIVATE ${CMAKE_DL_LIBS})
 
 cprof_go_program(libgoguest.so guest.go -buildmode=c-shared)
 add_library(stepped_clock SHARED stepped_clock.c)
+
+add_library(environment_watch MODULE environment_watch.c guest_commands.c)
+target_link_libraries(environment_watch PRIVATE jvmti_headers pthread rt)

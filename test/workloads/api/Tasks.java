@@ -189,6 +189,30 @@ public class Tasks {
         }
     }
 
+    /** More threads than the table has places, and none closes its label. */
+    static void forget() throws InterruptedException {
+        for (int i = 0; i < 33_000; i++) {
+            Thread thread = new Thread(() -> Labels.set("job", "forgotten"));
+            thread.start();
+            thread.join();
+        }
+        System.out.println("overflows=" + Labels.overflowCount());
+    }
+
+    static void first() { spin(3000); }
+    static void second() { spin(3000); }
+    static void third() { spin(3000); }
+
+    /** The short values compete for one place among the frequent labels. */
+    static void repeat() {
+        String user = String.join("", java.util.Collections.nCopies(9, "Zo\u00eb "));
+        for (int i = 0; i < 20_000; i++) {
+            try (Labels label = Labels.set("k", "a-z")) { first(); }
+            try (Labels label = Labels.set("k", "b-z"); Labels inner = Labels.set("user", user)) { second(); }
+            try (Labels label = Labels.set("other", "a-z")) { third(); }
+        }
+    }
+
     public static void main(String[] args) throws Exception {
         switch (args[0]) {
             case "nest": nest(); break;
@@ -196,6 +220,8 @@ public class Tasks {
             case "virtual": share(virtualThreads()); break;
             case "crowd": crowd(); break;
             case "contend": contend(); break;
+            case "forget": forget(); break;
+            case "repeat": repeat(); break;
             case "await": await(); break;
             default: flood();
         }
