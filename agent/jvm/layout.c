@@ -267,6 +267,23 @@ static bool flag_is_on(const char *name, bool if_absent) {
     return value ? *value : if_absent;
 }
 
+/* Up to JDK 23 there were two ZGCs, and the older had its names begin with X. */
+static void discover_colours(void) {
+    bool is_older = !jvm_layout.continuation.coloured && has("XGlobalsForVMStructs::_XAddressBadMask");
+    uintptr_t globals =
+        static_word(is_older ? "XGlobalsForVMStructs::_instance_p" : "ZGlobalsForVMStructs::_instance_p");
+    int32_t bad_at =
+        offset(is_older ? "XGlobalsForVMStructs::_XAddressBadMask"
+                        : "ZGlobalsForVMStructs::_ZPointerLoadBadMask|ZGlobalsForVMStructs::_ZAddressBadMask");
+    int32_t offset_at =
+        offset(is_older ? "XGlobalsForVMStructs::_XAddressOffsetMask" : "ZGlobalsForVMStructs::_ZAddressOffsetMask");
+    if (missing)
+        return;
+    jvm_layout.continuation.bad_mask = peek_word(globals + bad_at);
+    jvm_layout.continuation.offset_mask = peek_word(peek_word(globals + offset_at));
+    jvm_layout.continuation.owner = jvm_layout.continuation.parent + (int32_t)WORD; /* the JVM adds that field */
+}
+
 static void discover_continuations(JNIEnv *jni) {
     static const char chunk_type[] = "Ljdk/internal/vm/StackChunk;";
     jclass chunk = (*jni)->FindClass(jni, "jdk/internal/vm/StackChunk");
@@ -291,6 +308,8 @@ static void discover_continuations(JNIEnv *jni) {
     jvm_layout.continuation.narrow = flag_is_on("UseCompressedOops", false);
     jvm_layout.continuation.coloured =
         flag_is_on("UseZGC", false) && (jvm.version > 23 || flag_is_on("ZGenerational", false));
+    if (flag_is_on("UseZGC", false))
+        discover_colours();
     jvm_layout.continuation.narrow_base = static_word("CompressedOops::_base|CompressedOops::_narrow_oop._base");
     jvm_layout.continuation.narrow_shift =
         (int32_t)static_word("CompressedOops::_shift|CompressedOops::_narrow_oop._shift");

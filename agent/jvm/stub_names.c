@@ -15,7 +15,7 @@
 #define SHARED_BLOB "StubRoutines"
 /* Words of a StubCodeDesc. JDK 8 has another before the bounds. */
 enum { NEXT_AT = 0, NAME_AT = 2, BEGIN_AT = 3, MAX_ROUTINES = 4096 };
-enum { MALLOC_ALIGNMENT = 8, LOWEST_HEAP_ADDRESS = 1 << 22, ADDRESS_BITS = 48 };
+enum { MALLOC_ALIGNMENT = 8, NEAR_BITS = 40 };
 
 struct search {
     uintptr_t address, routine; /* `routine` is the first to look at, and then the one that holds `address`, or 0 */
@@ -73,9 +73,16 @@ static int find_variables(struct dl_phdr_info *library, size_t size, void *conte
     return 1;
 }
 
+static bool is_near(uintptr_t one, uintptr_t other) {
+    return (one > other ? one - other : other - one) >> NEAR_BITS == 0;
+}
+
+/* A fault takes microseconds, so only a word is followed that could be malloc's: near the libraries, or near another
+ * block of the JVM's. */
 static bool is_first_routine(const struct variables *variables, uintptr_t word) {
-    if (word % MALLOC_ALIGNMENT != 0 || word < LOWEST_HEAP_ADDRESS || word >> ADDRESS_BITS ||
-        code_cache_contains(word) || (word >= variables->image_begin && word < variables->end))
+    if (!word || word % MALLOC_ALIGNMENT != 0 || code_cache_contains(word) ||
+        (word >= variables->image_begin && word < variables->end) ||
+        !(is_near(word, variables->image_begin) || is_near(word, jvm_layout.code.heaps[0])))
         return false;
     char name[STUB_NAME_SIZE] = "";
     uintptr_t routine = find_routine(word, jvm_layout.code.call_stub_return);

@@ -24,7 +24,7 @@ static struct {
 
 static enum { UNUSED, READABLE, UNREADABLE } use;
 static jclass virtual_class;
-static jfieldID carrier_field, state_field, continuation_field, tail_field;
+static jfieldID carrier_field, state_field, continuation_field, tail_field, parent_field;
 
 static jfieldID find_field(JNIEnv *jni, jclass holder, const char *name, const char *type) {
     jfieldID id = holder ? (*jni)->GetFieldID(jni, holder, name, type) : NULL;
@@ -97,11 +97,14 @@ static bool find_fields(JNIEnv *jni) {
     jclass continuation = virtual_threads_find_initialised(jni, "jdk/internal/vm/Continuation");
     tail_field = find_field(jni, continuation, "tail", "Ljdk/internal/vm/StackChunk;");
     (*jni)->DeleteLocalRef(jni, continuation);
+    jclass chunk = virtual_threads_find_initialised(jni, "jdk/internal/vm/StackChunk");
+    parent_field = find_field(jni, chunk, "parent", "Ljdk/internal/vm/StackChunk;");
+    (*jni)->DeleteLocalRef(jni, chunk);
     carrier_field = find_field(jni, virtual_class, "carrierThread", "Ljava/lang/Thread;");
     state_field = find_field(jni, virtual_class, "state", "I");
     continuation_field = find_field(jni, virtual_class, "cont", "Ljdk/internal/vm/Continuation;");
-    return jvm_layout.can[JVM_CONTINUATIONS] && tail_field && carrier_field && state_field && continuation_field &&
-           states[0].number != NO_STATE && virtual_threads_follow_mounts(jni, virtual_class);
+    return jvm_layout.can[JVM_CONTINUATIONS] && tail_field && parent_field && carrier_field && state_field &&
+           continuation_field && states[0].number != NO_STATE && virtual_threads_follow_mounts(jni, virtual_class);
 }
 
 /* Asking the JVM is a call of Java code, and this is asked in every round. So the class's state is watched. */
@@ -151,6 +154,13 @@ jobject virtual_thread_chunk(JNIEnv *jni, jobject thread) {
     jobject continuation = (*jni)->GetObjectField(jni, thread, continuation_field);
     jobject chunk = continuation ? (*jni)->GetObjectField(jni, continuation, tail_field) : NULL;
     (*jni)->DeleteLocalRef(jni, continuation);
+    /* Reading a field through JNI has the collector bring it up to date. */
+    jobject older = jvm_layout.continuation.bad_mask ? (*jni)->NewLocalRef(jni, chunk) : NULL;
+    while (older) {
+        jobject parent = (*jni)->GetObjectField(jni, older, parent_field);
+        (*jni)->DeleteLocalRef(jni, older);
+        older = parent;
+    }
     return chunk;
 }
 

@@ -86,6 +86,10 @@ struct jvm_layout {
         int32_t tail, parent, size, sp, bottom, frames; /* in Continuation, then in StackChunk */
         bool bottom_is_argsize; /* in some JDKs, the field tells how far the bottom lies from the end */
         bool narrow, coloured;  /* how the heap stores a reference */
+        /* Under ZGC alone: where it keeps the colours that are bad just now; the bits of an address that are no
+         * colour; and a chunk's reference to its Continuation. */
+        uintptr_t bad_mask, offset_mask;
+        int32_t owner;
         uintptr_t narrow_base;
         int32_t narrow_shift;
     } continuation;

@@ -87,11 +87,23 @@ struct recovery {
     uintptr_t chunk;
 };
 
+/* ZGC gives out the memory of what it has moved while references of a bad colour still lead there, so one may lead to
+ * a newer chunk of another thread. That has another Continuation, by a reference of a newer colour. */
+static bool may_be_anothers(uintptr_t field, uintptr_t chunk, uintptr_t continuation) {
+    uintptr_t bad_mask = jvm_layout.continuation.bad_mask ? peek_word(jvm_layout.continuation.bad_mask) : 0;
+    uintptr_t colour = peek_word(field) & bad_mask, owner_field = chunk + jvm_layout.continuation.owner;
+    return chunk && colour && colour != (peek_word(owner_field) & bad_mask) &&
+           ((java_reference_read(owner_field) ^ continuation) & jvm_layout.continuation.offset_mask) != 0;
+}
+
 static bool add_chunks(struct walk *walk, uintptr_t chunk) {
-    for (int left = MAX_CHUNKS; chunk && !walk->done;
-         chunk = java_reference_read(chunk + jvm_layout.continuation.parent))
-        if (left-- == 0 || !add_chunk(walk, chunk))
+    for (int left = MAX_CHUNKS; chunk && !walk->done; left--) {
+        uintptr_t field = chunk + jvm_layout.continuation.parent, parent = java_reference_read(field);
+        if (left == 0 || !add_chunk(walk, chunk) ||
+            may_be_anothers(field, parent, java_reference_read(chunk + jvm_layout.continuation.owner)))
             return false;
+        chunk = parent;
+    }
     return walk->done || (walk->count > 0 && walk->frames[walk->count - 1].id == jvm_layout.continuation.enter_method);
 }
 
@@ -99,8 +111,11 @@ static void recover(void *context) {
     struct recovery *recovery = context;
     struct walk *walk = recovery->walk;
     uintptr_t entry = find_entry(walk);
-    if (!entry ||
-        !add_chunks(walk, java_reference_read(peek_word(entry + ENTRY_CONTINUATION) + jvm_layout.continuation.tail)))
+    if (!entry)
+        return;
+    uintptr_t continuation = peek_word(entry + ENTRY_CONTINUATION), field = continuation + jvm_layout.continuation.tail;
+    uintptr_t tail = java_reference_read(field);
+    if (may_be_anothers(field, tail, continuation) || !add_chunks(walk, tail))
         return;
     move_to_carrier(walk, entry);
     recovery->complete = true;
