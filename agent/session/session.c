@@ -105,7 +105,8 @@ int session_change(struct session *session, JNIEnv *jni, const struct sampling_o
 static void append_start_notices(JNIEnv *jni, struct buffer *notices) {
     struct error error;
     if (unwinder_load(&error) < 0)
-        buffer_printf(notices, "walking native frames by frame pointers, because libunwind cannot be loaded: %s\n",
+        buffer_printf(notices,
+                      "walking unusual native frames by frame pointers, because libunwind cannot be loaded: %s\n",
                       error.text);
     jvm_append_limits(notices);
     if (!jni)

@@ -1,6 +1,5 @@
 """Every action, event and format once, on one JVM and with no other tool: quick enough for an emulated machine."""
 import platform
-import re
 import signal
 import struct
 import time
@@ -14,7 +13,7 @@ from harness.jdks import JDKS
 from harness.launching import await_profiling
 from harness.processes import wait_until
 from harness.reports import report, stacks_of
-from harness.sampling import is_broken
+from harness.sampling import ask, is_broken
 
 EVENTS = {"cpu": "-i 2ms", "wall": "--wall 20ms", "alloc": "--alloc 16k", "lock": "--lock 0",
           "nativemem": "--nativemem 64k"}
@@ -23,12 +22,10 @@ ELF_MACHINES = {"x86_64": 62, "aarch64": 183}
 
 def serve_requests(process, count):
     """For 3 s at least. Under emulation, one collection of the heap can take as long."""
-    began = time.monotonic()
-    while count > 0 or time.monotonic() < began + 3:
+    began, goal = time.monotonic(), ask(process, "", "served") + count
+    while time.monotonic() < began + 3 or ask(process, "", "served") < goal:
         assert time.monotonic() < began + 120, process.output
-        seen = len(process.output)
-        process.tell("500")
-        count -= int(wait_until(lambda: re.search(r"served (\d+) ", process.output[seen:]), "an answer")[1])
+        time.sleep(0.5)
 
 
 @pytest.mark.smoke

@@ -9,9 +9,9 @@ import java.util.zip.Inflater;
 /**
  * Serves made-up requests, which compute, allocate on the heap and with malloc, and share two locks.
  *
- * <p>Usage: {@code Mixed THREADS [CHURN_SECONDS]}. Prints "ready", and counts requests in a Tally until its input ends. With
- * CHURN_SECONDS it runs Churn beside them. With -Dcrowded=true, one request in 256 sleeps while it holds a
- * lock, so that there are waits even on a single core; and 200 more threads are idle.
+ * <p>Usage: {@code Mixed THREADS [CHURN_SECONDS]}. Prints "ready", and counts requests in a Tally. It prints "served=N"
+ * for each byte of its input, and ends with that; with CHURN_SECONDS it runs Churn instead. With -Dcrowded=true, one
+ * request in 256 sleeps while it holds a lock, so that there are waits even on a single core, and 200 threads are idle.
  */
 public class Mixed {
     static final boolean IS_CROWDED = Boolean.getBoolean("crowded");
@@ -72,6 +72,6 @@ public class Mixed {
             return;
         }
         System.out.println("ready");
-        while (System.in.read() >= 0) continue;
+        while (System.in.read() >= 0) System.out.println("served=" + Tally.total());
     }
 }

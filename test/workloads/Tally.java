@@ -21,6 +21,12 @@ final class Tally {
         }
     }
 
+    static long total() {
+        long total = 0;
+        for (int at = 0; at < BYTES; at += SLOT_BYTES) total += COUNTS.getLong(at);
+        return total;
+    }
+
     /** Each thread that counts has a number of its own, below 64. */
     static void add(int thread, int count) {
         COUNTS.putLong(thread * SLOT_BYTES, COUNTS.getLong(thread * SLOT_BYTES) + count);

@@ -20,10 +20,10 @@ static void grow_if_crowded(struct known_stacks *known) {
     if (known->added_count < known->entry_count / 2 || known->entry_count == MOST_ENTRIES)
         return;
     struct known_stacks grown = *known;
-    grown.entry_count = known->entries ? known->entry_count * 2 : FEWEST_ENTRIES;
+    grown.entry_count = known->entry_count ? known->entry_count * 2 : FEWEST_ENTRIES;
     if (!(grown.entries = calloc(grown.entry_count, sizeof *grown.entries)))
         return;
-    for (size_t i = 0; i < known->entry_count; i++)
+    for (size_t i = 0; known->entries && i < known->entry_count; i++)
         if (known->entries[i].stack)
             *entry_of(&grown, known->entries[i].hash) = known->entries[i];
     free(known->entries);

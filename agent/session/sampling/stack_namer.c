@@ -29,7 +29,8 @@ struct known_thread {
 struct stack_namer {
     struct profile *profile;
     struct frame_detail detail;
-    struct buffer kept_frames;
+    struct raw_frame *kept_frames;
+    size_t kept_capacity;
     struct intern_table frames;  /* raw frame to the profile's */
     struct intern_table methods; /* raw frame without its place in the method, to a frame of the profile's in it */
     struct known_stacks stacks;
@@ -66,7 +67,7 @@ void stack_namer_destroy(struct stack_namer *namer) {
         return;
     stack_namer_forget(namer);
     method_name_release(&namer->method);
-    buffer_release(&namer->kept_frames);
+    free(namer->kept_frames);
     free(namer);
 }
 
@@ -153,9 +154,10 @@ static const struct raw_frame *keep_frames(struct stack_namer *namer, const stru
     const struct raw_frame *frames = (const struct raw_frame *)(raw + 1);
     struct frame_detail detail = namer->detail;
     *count = raw->frame_count <= detail.depth ? raw->frame_count : detail.depth + 1U;
-    buffer_truncate(&namer->kept_frames, 0);
-    struct raw_frame *kept = buffer_extend(&namer->kept_frames, *count * sizeof *kept);
-    for (size_t i = 0; kept && i < *count; i++) {
+    if (array_reserve(&namer->kept_frames, &namer->kept_capacity, *count + 1, sizeof *frames) < 0)
+        return NULL;
+    struct raw_frame *kept = namer->kept_frames;
+    for (size_t i = 0; i < *count; i++) {
         kept[i] = frames[i];
         if (!detail.has_lines)
             kept[i].bci = 0;
@@ -164,7 +166,7 @@ static const struct raw_frame *keep_frames(struct stack_namer *namer, const stru
             kept[i].inlined = false;
         }
     }
-    if (kept && *count > detail.depth && (raw->frame_count > *count || kept[detail.depth].kind != RAW_MARKER))
+    if (*count > detail.depth && (raw->frame_count > *count || kept[detail.depth].kind != RAW_MARKER))
         kept[detail.depth] = raw_marker(TRUNCATED);
     return kept;
 }

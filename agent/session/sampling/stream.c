@@ -200,7 +200,8 @@ static void append_walker_notes(const struct stream *stream, struct buffer *note
                       (int)(stream->imprecise_count * 100 / stream->sample_count));
     jvm_append_limits(notes);
     if (!native_code.address_space)
-        buffer_append_text(notes, "libunwind could not be loaded, so native frames were walked by frame pointers.\n");
+        buffer_append_text(notes,
+                           "libunwind could not be loaded, so unusual native frames were walked by frame pointers.\n");
     if (walk_comparison.compared)
         buffer_printf(
             notes, "Walkers compared on %" PRIu64 " stacks: %" PRIu64 " differ in methods, %" PRIu64 " in bytecodes.\n",

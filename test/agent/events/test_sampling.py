@@ -206,7 +206,8 @@ def test_samples_that_find_the_ring_full_count_as_lost(any_jdk, jvm, spawn, tmp_
 
 
 def test_code_from_before_the_attach_is_reported(jdk, jvm):
-    late = jvm(jdk, "Split", "600")
+    # Its callers are compiled after about a second, and would take the loop with them into exact code.
+    late = jvm(jdk, "Split", "600", flags=["-XX:CompileCommand=dontinline,Split::burn"])
     spend_cpu(late, 1)
     assert "without DebugNonSafepoints" in profile_busy(late, 0.3).summary
     late.kill()

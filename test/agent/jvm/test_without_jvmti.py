@@ -51,7 +51,8 @@ def test_threads_that_attach_are_counted_under_their_names(watched):
     assert ASKED not in process.output and "WARNING in native" not in process.output
 
 
-@pytest.mark.parametrize("loaded, ending", [("at start-up", "return"), ("at start-up", "sigterm"), ("by attach", "exit")])
+@pytest.mark.parametrize("loaded, ending",
+                         [("at start-up", "return"), ("at start-up", "sigterm"), ("by attach", "exit")])
 def test_the_file_is_written_at_exit(watched, tmp_path, loaded, ending):
     # The log is flushed from within the JVM, before the flush that tells of its start.
     at_start_up = ["-Xlog:gc,os+thread", agent("start,walker=vm,interval=1ms,threads,file=out.collapsed")]

@@ -14,7 +14,12 @@ static int set_up(void **state) {
     (void)state;
     struct error error;
     modules_refresh();
-    return guard_install() < 0 || unwinder_load(&error) < 0;
+    return unwinder_load(&error);
+}
+
+/* cmocka installs its own handler for each test. */
+static void put_guard_in_front(void) {
+    assert_int_equal(guard_install(), 0);
 }
 
 static uintptr_t any_address(const struct native_segment *segment, uint64_t *seed) {
@@ -22,6 +27,7 @@ static uintptr_t any_address(const struct native_segment *segment, uint64_t *see
 }
 
 TEST(a_plain_rule_is_the_one_that_libunwind_finds_and_few_are_not_plain) {
+    put_guard_in_front();
     int plain_count = 0, other_count = 0;
     uint64_t seed = 1;
     for (int i = 0; i < ADDRESSES; i++) {
@@ -53,7 +59,7 @@ static void read_rule(void *context) {
 
 TEST(corrupt_unwind_data_gives_no_rule_or_one_of_known_registers) {
     const struct native_segment *segment = native_code_find((uintptr_t)read_rule);
-    assert_int_equal(guard_install(), 0); /* cmocka has put its own handler in front */
+    put_guard_in_front();
     static uint8_t copy[2 * COPIED_BYTES];
     int plain_count = 0;
     uint64_t seed = 1;
