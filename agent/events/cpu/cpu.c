@@ -117,6 +117,12 @@ static void tick(const struct event_run *run, int64_t now_ns) {
     cpu_counters_order_events(index_of(run), run->event_server);
 }
 
+/* Dense samples meet more classes that are about to be unloaded, so their names are read sooner. */
+static int64_t tick_interval_ns(const struct event_run *run) {
+    enum { DENSE_INTERVAL_NS = 1000000 };
+    return run->interval < DENSE_INTERVAL_NS ? event_polling_interval_ns(run) : INT64_MAX;
+}
+
 static void append_sampler_note(struct cpu_counters_plan plan, int refusal, struct buffer *notes) {
     if (plan.event)
         buffer_printf(notes, "Sampler: perf_events (%s), %s.\n", plan.event->name,
@@ -179,5 +185,6 @@ const struct event_source cpu_source = {.check = check,
                                         .start = start,
                                         .stop = stop,
                                         .tick = tick,
+                                        .tick_interval_ns = tick_interval_ns,
                                         .append_notes = append_notes,
                                         .append_list = append_list};

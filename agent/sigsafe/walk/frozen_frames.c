@@ -72,6 +72,10 @@ static void move_to_carrier(struct walk *walk, uintptr_t entry) {
     walk_move(walk, frame_caller_by_pointer(entry + jvm_layout.continuation.entry_bytes));
 }
 
+bool walk_is_at_continuation_entry(const struct walk *walk) {
+    return jvm_layout.can[JVM_CONTINUATIONS] && find_entry(walk) == walk->at.sp;
+}
+
 bool walk_out_of_thaw(struct walk *walk) {
     uintptr_t entry = jvm_layout.can[JVM_CONTINUATIONS] ? find_entry(walk) : 0;
     if (!entry)

@@ -65,9 +65,11 @@ void walk_add_compiled_frames(struct walk *walk, const struct code_site *site) {
         walk_end(walk, TRUNCATED);
 }
 
-/* Continuation.doYield has frozen the frames, and is about to load the carrier's sp from the thread. */
+/* Continuation.doYield has frozen the frames, and is about to load the carrier's sp from the thread. Or the JVM is
+ * moving the anchor there, and has stored its sp but not yet its pc. */
 static bool is_leaving_continuation(const struct walk *walk, const struct code_site *site) {
-    return site->is_native && walk->interrupted && arch_find_continuation_entry(walk->at.pc, walk->at.pc + WORD);
+    return site->is_native && (walk->interrupted ? arch_find_continuation_entry(walk->at.pc, walk->at.pc + WORD) != 0
+                                                 : walk_is_at_continuation_entry(walk));
 }
 
 static void step_incomplete_nmethod(struct walk *walk, struct code_site *site) {

@@ -37,5 +37,6 @@ void walk_frozen_frames(struct walk *walk);
 /* In the stub that thaws frames. They are not on the stack yet and may have left the heap, so this moves on to the
  * carrier's. Returns false if those cannot be found. */
 bool walk_out_of_thaw(struct walk *walk);
+bool walk_is_at_continuation_entry(const struct walk *walk);
 
 #endif
