@@ -4,6 +4,13 @@
 #define CPROF_OPTIONS_EVENT_TABLE_H
 #include <stdbool.h>
 
+/* A build for scripts/soak --dense leaves a program next to no time of its own. */
+#ifdef CPROF_DENSE
+#define SHORTEST_CPU_INTERVAL "20us"
+#else
+#define SHORTEST_CPU_INTERVAL "100us"
+#endif
+
 /* Each row gives one profile. Its number travels over the link, so a new one goes at the end.
  *
  * EVENT(kind, name, unit, usual interval, shortest interval, scope, flag, meaning): its source is NAME_source. The
@@ -11,7 +18,7 @@
  * LIVE(kind, of): what is still in use of another event's samples, with --live. It uses OF_source and OF_tokens. */
 // clang-format off
 #define EVENT_TABLE(EVENT, LIVE) \
-    EVENT(EVENT_CPU, cpu, TIME, "10ms", "100us", WINDOW, NONE, "CPU time") \
+    EVENT(EVENT_CPU, cpu, TIME, "10ms", SHORTEST_CPU_INTERVAL, WINDOW, NONE, "CPU time") \
     EVENT(EVENT_WALL, wall, TIME, "50ms", "1ms", WINDOW, NEEDED, "elapsed time of every thread, running or not") \
     EVENT(EVENT_ALLOC, alloc, BYTES, "512k", "1k", CUMULATIVE, NEEDED, "bytes allocated on the Java heap") \
     EVENT(EVENT_LOCK, lock, TIME, "10us", "0", CUMULATIVE, NEEDED, "time spent waiting for Java locks") \
