@@ -2,6 +2,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test)
 find_library(CMOCKA cmocka REQUIRED)
 
+# What stands beside the agent's modules.
+add_library(cprof_agent INTERFACE)
+target_sources(cprof_agent INTERFACE ${PROJECT_SOURCE_DIR}/agent/large_blocks.c)
+target_link_options(cprof_agent INTERFACE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free)
+
 # A NAME_test.c is a cmocka program. It is linked with the module that its folder mirrors.
 file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS *_test.c)
 foreach(source ${unit_tests})

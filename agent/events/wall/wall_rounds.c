@@ -103,7 +103,9 @@ static void ask_for_sample(uint32_t index, int32_t tid, int64_t ticks) {
 
 static void visit(uint32_t index, int32_t tid, int64_t tick) {
     struct wall_thread *thread = &threads[index];
-    if (thread->waiting.sample && !thread->shows_movement && !waiting_thread_has_run(tid, &thread->waiting)) {
+    /* Movement alone is no proof: the JVM's collector completes the last Java frame of threads that have not run. */
+    bool has_run = !thread->waiting.sample || waiting_thread_has_run(tid, &thread->waiting);
+    if (!has_run && !thread->shows_movement) {
         credit(thread, tick);
         return;
     }
@@ -112,10 +114,8 @@ static void visit(uint32_t index, int32_t tid, int64_t tick) {
     if (since_tick >= tick)
         return;
     credit(thread, since_tick);
-    /* The JVM's collector completes the last Java frame of threads that have not run. */
-    bool has_run = thread->seen_tick && (!thread->waiting.sample || waiting_thread_has_run(tid, &thread->waiting));
     enum thread_observation sighting = waiting_thread_look(tid, &thread->waiting);
-    if (has_run)
+    if (has_run && thread->seen_tick)
         thread->lively_until_tick = tick + LIVELY_NS / wall_signal.interval_ns;
     thread->seen_tick = tick;
     thread->shows_movement = false;
