@@ -244,7 +244,8 @@ static void probe_methods(JNIEnv *jni, jthread current) {
     require(method && is_named_to_string(method_frame(method, RAW_COMPILED, 0)), "a readable Object.toString");
     conclude(JVM_METHODS);
     require_capability(JVM_METHODS);
-    require(!missing && is_named_to_string((struct raw_frame){.id = (uintptr_t)id, .kind = RAW_METHOD_ID}),
+    require(!missing && guard_can_read((uintptr_t)id) &&
+                is_named_to_string((struct raw_frame){.id = (uintptr_t)id, .kind = RAW_METHOD_ID}),
             "a jmethodID that points to its Method");
     conclude(JVM_METHOD_OF_ID);
 }

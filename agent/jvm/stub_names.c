@@ -19,6 +19,7 @@ enum { MALLOC_ALIGNMENT = 8, NEAR_BITS = 40 };
 
 struct search {
     uintptr_t address, routine; /* `routine` is the first to look at, and then the one that holds `address`, or 0 */
+    bool is_guess;
 };
 
 static void search_list(void *context) {
@@ -26,6 +27,8 @@ static void search_list(void *context) {
     uintptr_t routine = search->routine, begin_at = (BEGIN_AT + (jvm.version == 8)) * WORD;
     search->routine = 0;
     for (int left = MAX_ROUTINES; routine && left > 0 && !search->routine; left--) {
+        if (search->is_guess && !(guard_can_read(routine) && guard_can_read(routine + begin_at + WORD)))
+            return;
         uintptr_t begin = peek_word(routine + begin_at), end = peek_word(routine + begin_at + WORD);
         if (!code_cache_contains(begin))
             return;
@@ -35,8 +38,8 @@ static void search_list(void *context) {
     }
 }
 
-static uintptr_t find_routine(uintptr_t first, uintptr_t address) {
-    struct search search = {address, first};
+static uintptr_t find_routine(uintptr_t first, uintptr_t address, bool is_guess) {
+    struct search search = {address, first, is_guess};
     guard_run(search_list, &search);
     return search.routine;
 }
@@ -77,16 +80,16 @@ static bool is_near(uintptr_t one, uintptr_t other) {
     return (one > other ? one - other : other - one) >> NEAR_BITS == 0;
 }
 
-/* A fault takes microseconds, so only a word is followed that could be malloc's: near the libraries, or near another
- * block of the JVM's. */
+/* Only a word is followed that could be malloc's: near the libraries, or near another block of the JVM's. */
 static bool is_first_routine(const struct variables *variables, uintptr_t word) {
     if (!word || word % MALLOC_ALIGNMENT != 0 || code_cache_contains(word) ||
         (word >= variables->image_begin && word < variables->end) ||
         !(is_near(word, variables->image_begin) || is_near(word, jvm_layout.code.heaps[0])))
         return false;
     char name[STUB_NAME_SIZE] = "";
-    uintptr_t routine = find_routine(word, jvm_layout.code.call_stub_return);
-    return routine && guard_run(copy_text, &(struct text){routine + NAME_AT * WORD, name}) && strstr(name, "call_stub");
+    uintptr_t routine = find_routine(word, jvm_layout.code.call_stub_return, true);
+    return routine && guard_can_read(peek_word(routine + NAME_AT * WORD)) &&
+           guard_run(copy_text, &(struct text){routine + NAME_AT * WORD, name}) && strstr(name, "call_stub");
 }
 
 /* Routines are added at the head, also after start-up, so that is read anew each time. */
@@ -114,7 +117,7 @@ void stub_names_find(uintptr_t address, char name[STUB_NAME_SIZE]) {
         snprintf(name, STUB_NAME_SIZE, "[generated code]");
     else if (strcmp(name, "vtable chunks") == 0)
         snprintf(name, STUB_NAME_SIZE, "vtable stub");
-    uintptr_t routine = text_starts_with(name, SHARED_BLOB) ? find_routine(first_routine(), address) : 0;
+    uintptr_t routine = text_starts_with(name, SHARED_BLOB) ? find_routine(first_routine(), address, false) : 0;
     if (routine)
         guard_run(copy_text, &(struct text){routine + NAME_AT * WORD, name});
 }

@@ -49,9 +49,13 @@ static void read_for_glibc(void *context) {
  * table of each library's variables. These are offsets, found by what the current thread has there. */
 static struct { uintptr_t next, tid, keys, table, library, platform_task, own_name; } musl;
 
+static bool read_guess(uintptr_t address, uintptr_t *out) {
+    return guard_can_read(address) && guard_read_word(address, out);
+}
+
 static bool holds(uintptr_t address, uintptr_t wanted) {
     uintptr_t word;
-    return guard_read_word(address, &word) && word == wanted;
+    return read_guess(address, &word) && word == wanted;
 }
 
 /* The agent's block is the one that begins nearest below its variables. */
@@ -59,8 +63,8 @@ static bool find_library_in(uintptr_t table) {
     enum { MAX_LIBRARIES = 1024, MAX_VARIABLE_BYTES = 1024 };
     uintptr_t count, block;
     musl.own_name = MAX_VARIABLE_BYTES;
-    for (uintptr_t i = 1; guard_read_word(table, &count) && count < MAX_LIBRARIES && i <= count; i++) {
-        if (guard_read_word(table + i * WORD, &block) && (uintptr_t)&own_name - block < musl.own_name) {
+    for (uintptr_t i = 1; read_guess(table, &count) && count < MAX_LIBRARIES && i <= count; i++) {
+        if (read_guess(table + i * WORD, &block) && (uintptr_t)&own_name - block < musl.own_name) {
             musl.library = i * WORD;
             musl.own_name = (uintptr_t)&own_name - block;
             musl.platform_task = (uintptr_t)&task_labels_platform_task - block;

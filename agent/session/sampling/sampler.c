@@ -54,6 +54,7 @@ static void offer_lost(uint32_t source, int64_t now_ns) {
 void sampler_drain(JNIEnv *jni) {
     if (!clients)
         return;
+    guard_install();
     uint64_t version = modules_refresh();
     FOR_EACH_STREAM(stream) {
         if (stream->profile && version != modules_version)
@@ -95,7 +96,6 @@ static int64_t choose_drain_ns(int64_t now_ns) {
 int64_t sampler_tick(JNIEnv *jni) {
     if (!clients)
         return -1;
-    guard_install();
     sampler_drain(jni);
     int64_t now_ns = clock_monotonic_ns();
     threads_tick(jni, now_ns);

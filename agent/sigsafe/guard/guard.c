@@ -1,6 +1,9 @@
 #include "sigsafe/guard/guard.h"
 
+#include <errno.h>
 #include <setjmp.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "sigsafe/arch.h"
 #include "sigsafe/guard/signal_chain.h"
@@ -51,4 +54,10 @@ static void replace_by_target(void *word) {
 bool guard_read_word(uintptr_t address, uintptr_t *out) {
     *out = address;
     return guard_run(replace_by_target, out);
+}
+
+/* The kernel reads a signal set before it refuses an unknown operation on it. */
+bool guard_can_read(uintptr_t address) {
+    const long no_operation = -1;
+    return syscall(SYS_rt_sigprocmask, no_operation, address, NULL, WORD) < 0 && errno == EINVAL;
 }

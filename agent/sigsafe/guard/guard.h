@@ -15,5 +15,8 @@ bool guard_is_in_front(void);
  * and SIGBUS must be unblocked. */
 bool guard_run(void (*work)(void *), void *context);
 bool guard_read_word(uintptr_t address, uintptr_t *out);
+/* Asks the kernel about a word. For an address that is only a guess: the guard is no help at a moment when a library
+ * has reset SIGSEGV, so faults must stay rare. */
+bool guard_can_read(uintptr_t address);
 
 #endif

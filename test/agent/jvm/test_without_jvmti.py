@@ -1,4 +1,6 @@
 """A JVMTI environment slows virtual threads down for good, so cprof makes one only for what needs it."""
+import re
+import shutil
 import signal
 
 import pytest
@@ -73,3 +75,15 @@ def test_the_routines_that_share_a_blob_have_their_own_names(jdk, jvm):
     process = jvm(jdk, "Shapes", "copy")
     copying = profile_shape(process, 500, "-i", "1ms").stacks.holding("Shapes.copy")
     assert copying.where(lambda frames: any("byte" in name and "arraycopy" in name for name in frames)), copying
+
+
+@pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
+def test_an_attach_and_the_naming_of_stubs_cause_no_fault(jdk, jvm, tmp_path):
+    """The guard is no help at a moment when a library has reset SIGSEGV."""
+    process = jvm(jdk, "Awkward", 600, prefix=["strace", "-D", "-f", "--seccomp-bpf", "-e", "trace=prctl",
+                                               "-e", "signal=SEGV,BUS", "-o", tmp_path / "trace"])
+    stacks = collapsed("-d", 2, "-i", "1ms", "--walker", "vm", process.pid)
+    assert stacks.where(lambda frames: any("arraycopy" in name for name in frames)), stacks
+    trace = (tmp_path / "trace").read_text()
+    agents_thread = re.findall(r'^(\d+) +prctl\(PR_SET_NAME, "cprof"', trace, re.MULTILINE)[0]
+    assert not re.findall(rf"^{agents_thread} +--- SIG.*", trace, re.MULTILINE)
