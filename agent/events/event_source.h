@@ -55,7 +55,8 @@ struct event_source {
     void (*append_list)(int *event_server, struct buffer *text);
     int oldest_jdk; /* 0 for any */
     bool needs_jni;
-    bool needs_jvmti; /* and so JNI too */
+    bool needs_jvmti;     /* and so JNI too */
+    bool samples_in_tick; /* so the ticks that it asks for come at random, and cannot beat with a periodic task */
 };
 
 /* How the samples of a live kind are followed. Each carries a token, which must be released once, even after stop. */

@@ -183,6 +183,7 @@ static void append_notes(const struct event_run *run, struct buffer *notes) {
 
 const struct event_source holder_source = {.needs_jvmti = true,
                                            .tick_interval_ns = tick_interval_ns,
+                                           .samples_in_tick = true,
                                            .find_obstacle = find_obstacle,
                                            .start = start,
                                            .stop = stop,

@@ -108,5 +108,6 @@ const struct event_source wall_source = {.start = start,
                                          .stop = stop,
                                          .tick = tick,
                                          .tick_interval_ns = tick_interval_ns,
+                                         .samples_in_tick = true,
                                          .append_notes = append_notes,
                                          .flush = flush};

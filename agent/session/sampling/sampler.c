@@ -4,7 +4,6 @@
 #include <utlist.h>
 
 #include "base/clock.h"
-#include "events/chance.h"
 #include "jvm/jvm.h"
 #include "jvm/method_ids.h"
 #include "jvm/threads.h"
@@ -101,11 +100,7 @@ int64_t sampler_tick(JNIEnv *jni) {
     threads_tick(jni, now_ns);
     method_ids_tick(jni);
     sources_tick(jni, now_ns);
-    int64_t drain_ns = choose_drain_ns(now_ns), round_ns = sources_tick_interval_ns(jni);
-    if (round_ns == INT64_MAX)
-        return drain_ns;
-    /* At random, so that what is sampled here cannot beat with a periodic task. */
-    return (int64_t)((0.5 + chance_uniform()) * (double)(round_ns < drain_ns ? round_ns : drain_ns));
+    return sources_choose_wait_ns(jni, choose_drain_ns(now_ns));
 }
 
 static const struct sampling_options *find_named_walker(void) {

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <utlist.h>
 
+#include "events/chance.h"
 #include "jvm/jvm.h"
 #include "sigsafe/record/recorder.h"
 
@@ -163,14 +164,17 @@ bool sources_flush(void) {
     return has_more;
 }
 
-int64_t sources_tick_interval_ns(JNIEnv *jni) {
-    int64_t shortest_ns = INT64_MAX;
+int64_t sources_choose_wait_ns(JNIEnv *jni, int64_t drain_ns) {
+    int64_t shortest_ns = drain_ns;
+    bool is_random = false;
     for (uint32_t id = 0; id < SOURCE_COUNT; id++) {
         if (!sources[id].is_running || !type_of(id)->tick_interval_ns)
             continue;
         struct event_run run = run_of(id, jni);
         int64_t interval_ns = type_of(id)->tick_interval_ns(&run);
         shortest_ns = interval_ns < shortest_ns ? interval_ns : shortest_ns;
+        is_random |= type_of(id)->samples_in_tick && interval_ns < INT64_MAX;
     }
-    return shortest_ns;
+    /* Only where it must be: the longer waits lose more names of unloaded classes than the shorter ones save. */
+    return is_random ? (int64_t)((0.5 + chance_uniform()) * (double)shortest_ns) : shortest_ns;
 }

@@ -30,7 +30,7 @@ enum event_kind source_kind(uint32_t source);
 /* As in struct event_source, for all that are running. */
 void sources_tick(JNIEnv *jni, int64_t now_ns);
 bool sources_flush(void);
-/* How soon the most pressing of them wants its next tick, or INT64_MAX. */
-int64_t sources_tick_interval_ns(JNIEnv *jni);
+/* The time until the next tick: `drain_ns`, or less if a source asks for that. */
+int64_t sources_choose_wait_ns(JNIEnv *jni, int64_t drain_ns);
 
 #endif

@@ -143,6 +143,18 @@ def test_methods_of_unloaded_classes_keep_their_names(jdk, jvm):
         assert named > 200 and named >= 0.95 * (named + stacks.holding("[unloaded]").total())
 
 
+@pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
+@pytest.mark.parametrize("options, is_random", [("interval=200us", False), ("event=nativemem", False),
+                                                ("event=holder,interval=20ms", True)])
+def test_names_are_read_every_20_ms_unless_the_agents_thread_samples(any_jdk, jvm, tmp_path, options, is_random):
+    process = jvm(any_jdk, "Churn", 2, flags=[agent(f"start,{options},file=out.pb")],
+                  prefix=["strace", "-f", "--seccomp-bpf", "-e", "trace=ppoll", "-o", tmp_path / "trace"])
+    process.wait()
+    waits_ns = [int(ns) for ns in re.findall(r"tv_sec=0, tv_nsec=(\d+)", (tmp_path / "trace").read_text())]
+    assert len(waits_ns) > 20
+    assert (max(waits_ns) > 20_000_000) == is_random, waits_ns
+
+
 @both_walkers
 def test_too_deep_a_stack_is_marked(any_jdk, jvm, walker):
     process = jvm(any_jdk, "Shapes", "deep", "300")
