@@ -15,7 +15,8 @@
 #include "events/pause/log_lines.h"
 #include "jvm/jvm.h"
 
-enum { FIRST_JDK_WITH_UNIFIED_LOGGING = 9, READ_BYTES = 16384, RELEASED_BYTES = 65536 };
+enum { FIRST_JDK_WITH_UNIFIED_LOGGING = 9, FIRST_JDK_WITH_OPERATIONS_AT_INFO = 11 };
+enum { READ_BYTES = 16384, RELEASED_BYTES = 65536 };
 
 static int fd = -1;
 static off_t read_bytes;
@@ -61,7 +62,9 @@ bool safepoint_log_open(JNIEnv *jni) {
         return false;
     read_bytes = 0;
     next = (struct pause_record){0};
-    if (configure(jni, "what=safepoint=info,gc=info decorators=timenanos") == 0)
+    if (configure(jni, jvm.version < FIRST_JDK_WITH_OPERATIONS_AT_INFO
+                           ? "what=safepoint=debug,gc=info decorators=timenanos"
+                           : "what=safepoint=info,gc=info decorators=timenanos") == 0)
         return true;
     close(fd);
     fd = -1;
