@@ -344,8 +344,16 @@ void layout_discover(JNIEnv *jni) {
     conclude(JVM_THREAD_STATES);
 }
 
+/* While they were a preview, Continuation failed to initialise without --enable-preview. */
+static bool may_have_virtual_threads(void) {
+    if (jvm.version != FIRST_JDK_WITH_VIRTUAL_THREADS)
+        return jvm.version > FIRST_JDK_WITH_VIRTUAL_THREADS;
+    jboolean (*is_preview_enabled)(void) = (jboolean(*)(void))vm_structs_symbol("JVM_IsPreviewEnabled");
+    return is_preview_enabled && is_preview_enabled();
+}
+
 void layout_discover_continuations(JNIEnv *jni) {
-    if (jvm.version < FIRST_JDK_WITH_VIRTUAL_THREADS)
+    if (!may_have_virtual_threads())
         return;
     require_capability(JVM_FRAMES);
     if (!missing)
