@@ -269,7 +269,8 @@ def test_thread_id_stands_for_its_jvm(jvm, any_jdk):
 def test_jps_and_class_name(any_jdk):
     script = """mount -t tmpfs none /mnt && cp -r "$2" /mnt/classes
         "$0" status jps
-        "$1" -XX:-UsePerfData -cp /mnt/classes Split 60 >/dev/null 2>&1 &
+        "$1" -XX:-UsePerfData -XX:+IgnoreUnrecognizedVMOptions -XX:+EnableDynamicAgentLoading \
+            -cp /mnt/classes Split 60 >/dev/null &
         "$0" start --patience 30 jps && "$0" stop -o summary Split && echo stopped
         rm -f "/tmp/.java_pid$!" """
     done = run("unshare", "--pid", "--fork", "--mount-proc", "sh", "-c", script, ATTACH, any_jdk.java, CLASSES)
