@@ -30,7 +30,8 @@ enum event_kind source_kind(uint32_t source);
 /* As in struct event_source, for all that are running. */
 void sources_tick(JNIEnv *jni, int64_t now_ns);
 bool sources_flush(void);
-/* The time until the next tick: `drain_ns`, or less if a source asks for that. */
+/* The time until the next tick: the shortest of `drain_ns` and what the sources ask for. While one samples in its tick,
+ * it is random with that mean. */
 int64_t sources_choose_wait_ns(JNIEnv *jni, int64_t drain_ns);
 
 #endif
