@@ -3,7 +3,6 @@ import fcntl
 import os
 import re
 import select
-import shutil
 import signal
 import time
 
@@ -15,9 +14,9 @@ from harness.margins import approx_share, assert_split, relative_margin
 from harness.sampling import (Result, approx_cpu_ms, ask, assert_short_threads_are_counted, collect, kernel_ticks,
                               needs_perf_events, perf_sees_the_kernel, profile_busy, profile_shape, spend_cpu)
 from harness.stacks import Stacks
+from harness.tools import needs_go, needs_strace
 
 MILLISECOND = 1_000_000
-needs_go = pytest.mark.skipif(not shutil.which("go"), reason="go is not installed")
 
 
 def test_a_timed_run_splits_60_30_10(jdk, jvm, spawn, tmp_path):
@@ -139,7 +138,7 @@ def test_threads_of_two_milliseconds_are_counted(jdk, jvm):
 
 
 @needs_perf_events
-@pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
+@needs_strace
 def test_the_kernel_is_asked_for_nothing_that_can_freeze_it(any_jdk, jvm, tmp_path):
     trace = tmp_path / "calls"
     process = jvm(any_jdk, "Shapes", "short", flags=[agent("start,interval=500us,file=out.pb")],

@@ -1,6 +1,5 @@
 """A JVMTI environment slows virtual threads down for good, so cprof makes one only for what needs it."""
 import re
-import shutil
 import signal
 
 import pytest
@@ -11,6 +10,7 @@ from harness.jdks import CHECKED_JNI, need_virtual_threads
 from harness.launching import collapsed
 from harness.sampling import approx_cpu_ms, ask, assert_short_threads_are_counted, profile, profile_shape
 from harness.stacks import Stacks
+from harness.tools import needs_strace
 
 WATCH = HELPERS / "libenvironment_watch.so"
 ASKED = "JVMTI was asked for"
@@ -77,7 +77,7 @@ def test_the_routines_that_share_a_blob_have_their_own_names(jdk, jvm):
     assert copying.where(lambda frames: any("byte" in name and "arraycopy" in name for name in frames)), copying
 
 
-@pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
+@needs_strace
 def test_an_attach_and_the_naming_of_stubs_cause_no_fault(jdk, jvm, tmp_path):
     """The guard is no help at a moment when a library has reset SIGSEGV."""
     process = jvm(jdk, "Awkward", 600, prefix=["strace", "-D", "-f", "--seccomp-bpf", "-e", "trace=prctl",

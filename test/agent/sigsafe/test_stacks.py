@@ -1,7 +1,6 @@
 """Stacks are whole, and hold the frames that were there."""
 import os
 import re
-import shutil
 
 import pytest
 
@@ -10,6 +9,7 @@ from harness.build import agent, run
 from harness.margins import most_by_chance
 from harness.sampling import (GUEST, H2, Result, ask, is_broken, perf_sees_the_kernel, profile, profile_busy,
                               profile_densely, profile_shape)
+from harness.tools import needs_go, needs_strace
 
 # C1 does not record what it inlines, and a busy machine may leave a method with it for a second.
 C2_AT_ONCE = ["-XX:-TieredCompilation", "-Xbatch"]
@@ -106,7 +106,7 @@ def test_annotations_mark_tiers_and_inlining(jdk, jvm, tmp_path):
         assert re.search(pattern, (tmp_path / "out.txt").read_text(), re.MULTILINE)
 
 
-@pytest.mark.skipif(not shutil.which("go"), reason="go is not installed")
+@needs_go
 def test_pprof_shows_inlined_callees(any_jdk, jvm, tmp_path):
     jvm(any_jdk, "Split", "1", flags=[agent("start,walker=vm,file=out.pb"), *C2_AT_ONCE]).wait()
     assert re.search(
@@ -143,7 +143,7 @@ def test_methods_of_unloaded_classes_keep_their_names(jdk, jvm):
         assert named > 200 and named >= 0.95 * (named + stacks.holding("[unloaded]").total())
 
 
-@pytest.mark.skipif(not shutil.which("strace"), reason="strace is not installed")
+@needs_strace
 @pytest.mark.parametrize("options, is_random", [("interval=200us", False), ("event=nativemem", False),
                                                 ("event=holder,interval=20ms", True)])
 def test_names_are_read_every_20_ms_unless_the_agents_thread_samples(any_jdk, jvm, tmp_path, options, is_random):

@@ -13,8 +13,7 @@ from harness.jdks import JDKS
 from harness.launching import is_profiling, needs_root, refusal, unique_jar
 from harness.margins import assert_split
 from harness.processes import wait_until
-
-needs_go = pytest.mark.skipif(not shutil.which("go"), reason="needs go tool pprof")
+from harness.tools import needs_go
 
 
 @pytest.fixture

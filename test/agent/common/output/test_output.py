@@ -1,7 +1,6 @@
 """The files that cprof writes, as `go tool pprof` reads them."""
 import gzip
 import re
-import shutil
 
 import pytest
 
@@ -10,8 +9,9 @@ from harness.build import attach, run
 from harness.made_profiles import write_stall
 from harness.processes import wait_until
 from harness.stacks import Stacks
+from harness.tools import needs_go
 
-pytestmark = pytest.mark.skipif(not shutil.which("go"), reason="needs go tool pprof")
+pytestmark = needs_go
 
 STACKS = """\
 Split.main;Split.a_[j];Split.step_[i];Split.mix_[i] 60
